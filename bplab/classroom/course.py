@@ -1,0 +1,103 @@
+"""The course folder: its settings, and each lesson in the forms that grading needs."""
+
+import copy
+import functools
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+import nbformat
+from nbformat import NotebookNode
+from nbgrader import preprocessors, utils
+from nbgrader.coursedir import CourseDirectory
+from traitlets.config import Config, PyFileConfigLoader
+
+from bplab.classroom import Refusal
+from bplab.classroom.settings import Grading
+
+#: Takes the place of nbgrader's log where we report what went wrong ourselves.
+SILENT = logging.Logger("bplab", logging.CRITICAL)
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """One notebook of the assignment. Its three forms have the same cells in the same order."""
+
+    name: str
+    #: With the solutions.
+    source: NotebookNode
+    #: Without the solutions, but with hidden tests and mark schemes.
+    master: NotebookNode
+    #: As the students get it.
+    release: NotebookNode
+
+
+class Course:
+    """One assignment of an nbgrader course."""
+
+    def __init__(self, config: Config, assignment: str | None = None) -> None:
+        self.config = config
+        self.settings = Grading(config=config)
+        self.directory = CourseDirectory(config=config)
+        self.root = Path(self.directory.root)
+        source = self.root / self.directory.source_directory
+        names = sorted({path.parent.name for path in source.glob("[!.]*/*.ipynb")})
+        if not names:
+            raise Refusal(f"There are no notebooks in a folder of {source}.")
+        if assignment not in names and (assignment or len(names) > 1):
+            raise Refusal(f"Choose one of these with --assignment: {', '.join(names)}.")
+        self.assignment = assignment or names[0]
+        self.source = source / self.assignment
+        #: What bplab keeps between runs.
+        self.store = self.root / ".bplab" / self.assignment
+
+    @classmethod
+    def open(cls, root: Path, assignment: str | None = None) -> "Course":
+        """Read the course whose ``nbgrader_config.py`` is in `root`."""
+        path = root.resolve() / "nbgrader_config.py"
+        if not path.is_file():
+            raise Refusal(f"Run this in the course folder: there is no {path}.")
+        try:
+            config = PyFileConfigLoader(str(path)).load_config()
+            config.CourseDirectory.setdefault("root", str(path.parent))
+            Grading(config=config)
+        except Exception as error:
+            raise Refusal(f"{path} has an error: {error}") from None
+        return cls(config, assignment)
+
+    def folder(self, step: str, student: str = ".") -> Path:
+        """A student's folder for a step: "submitted", "autograded" or "feedback"."""
+        top = getattr(self.directory, f"{step}_directory")
+        return Path(self.directory.format_path(top, student, self.assignment))
+
+    @functools.cached_property
+    def lessons(self) -> list[Lesson]:
+        return [self._read_lesson(path) for path in sorted(self.source.glob("[!.]*.ipynb"))]
+
+    @functools.cached_property
+    def files(self) -> dict[str, bytes]:
+        """The figures and data that are released with the notebooks, by relative path."""
+        paths = utils.find_all_files(str(self.source), [*self.directory.ignore, "*.ipynb"])
+        return {
+            path.relative_to(self.source).as_posix(): path.read_bytes()
+            for path in sorted(map(Path, paths))
+        }
+
+    def _read_lesson(self, path: Path) -> Lesson:
+        def apply(notebook: NotebookNode, *steps: str) -> NotebookNode:
+            notebook = copy.deepcopy(notebook)
+            for step in (*steps, "ComputeChecksums"):
+                getattr(preprocessors, step)(config=self.config, log=SILENT).preprocess(
+                    notebook, {}
+                )
+            return notebook
+
+        try:
+            source = nbformat.read(path, as_version=4)
+            master = apply(
+                source, "CheckCellMetadata", "LockCells", "ClearSolutions", "ClearOutput"
+            )
+            release = apply(master, "ClearHiddenTests", "ClearMarkScheme")
+        except Exception as error:  # nbgrader and nbformat raise many kinds.
+            raise Refusal(f"{path} cannot be used: {error}") from None
+        return Lesson(path.stem, source, master, release)

@@ -1,0 +1,24 @@
+"""Settings for bplab and nbgrader. docs/instructor.md explains them."""
+
+from pathlib import Path
+
+c = get_config()
+here = Path(__file__).resolve().parent
+
+# All hidden data are drawn from this number. Choose a new one each term, and keep it private.
+c.Grading.seed = 1
+
+# Work that is handed in after this is marked as late.
+# c.Grading.due = "2030-01-15 17:00 Europe/Stockholm"
+
+# The exchange is for students who have accounts on this machine. If you use it, move it to a
+# folder that they can all write to, outside the course folder.
+c.Exchange.root = str(here / "exchange")
+Path(c.Exchange.root).mkdir(exist_ok=True)
+
+c.CourseDirectory.course_id = "bplab"
+c.CourseDirectory.root = str(here)
+
+# A mark scheme stands in its question's cell, where the marker sees it above the answer.
+c.ClearMarkScheme.enforce_metadata = False
+c.GenerateAssignment.force = True
