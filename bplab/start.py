@@ -1,0 +1,40 @@
+"""``bplab start``: give a student their own copy of the lab, and open it."""
+
+import shutil
+from pathlib import Path
+
+from bplab.files import COURSE_FILES
+
+RELEASE = COURSE_FILES / "release" / "bp_lab"
+
+
+def copy_lab(directory: Path) -> list[Path]:
+    """Copy the lab's files that `directory` does not have yet, and return them."""
+    copied = []
+    for original in sorted(RELEASE.rglob("*")):
+        relative = original.relative_to(RELEASE)
+        target = directory / relative
+        hidden = any(part.startswith(".") for part in relative.parts)
+        if original.is_file() and not hidden and not target.exists():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(original, target)
+            copied.append(target)
+    return copied
+
+
+def start(directory: Path, launch: bool = True) -> None:
+    """Fill `directory` with the notebooks, never over existing work, and open JupyterLab."""
+    directory = directory.expanduser().resolve()
+    notebooks = sorted(path.name for path in RELEASE.glob("*.ipynb"))
+    new = sum(path.suffix == ".ipynb" for path in copy_lab(directory))
+    print(f"Your lab is in {directory}")
+    print(f"Notebooks: {new} new, {len(notebooks) - new} already there and left as they were.")
+    if not launch:
+        return
+
+    from jupyterlab.labapp import LabApp
+
+    print("Opening JupyterLab. Leave this window open while you work; Ctrl+C here stops it.")
+    # On later visits JupyterLab itself reopens whatever the student had open.
+    first = [str(directory / notebooks[0])] if new == len(notebooks) else []
+    LabApp.launch_instance([*first, f"--ServerApp.root_dir={directory}"])

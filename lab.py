@@ -1,0 +1,56 @@
+"""Set up bplab in .venv, beside this file, and run it. This needs only Python.
+
+python lab.py                open the lab
+python lab.py test           run the tests
+python lab.py COMMAND ...    run any bplab command; see python lab.py --help
+"""
+
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+ENVIRONMENT = ROOT / ".venv"
+PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
+
+
+def install(target: str) -> None:
+    """Install the checkout, unless that was done since its requirements last changed."""
+    requirements = (ROOT / "pyproject.toml").read_bytes()
+    stamp = ENVIRONMENT / f"installed{target.lstrip('.')}"
+    if stamp.exists() and stamp.read_bytes() == requirements:
+        return
+    print("Installing. This takes a few minutes, the first time only.", flush=True)
+    if not (ENVIRONMENT / "installed").exists():
+        venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
+    pip = [str(PROGRAMS / "python"), "-m", "pip", "install", "--quiet", "--editable", target]
+    if subprocess.call(pip, cwd=ROOT):
+        sys.exit("The installation failed: see pip's message above. Run this again to retry.")
+    for done in (stamp, ENVIRONMENT / "installed"):
+        done.write_bytes(requirements)
+
+
+def main(arguments: list) -> int:
+    """Run a command in the environment, and return its exit status."""
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit(f"bplab needs Python 3.11 or newer, and this is {sys.version.split()[0]}.")
+    os.environ["PATH"] = f"{PROGRAMS}{os.pathsep}{os.environ.get('PATH', '')}"
+    if arguments[:1] == ["test"]:
+        install(".[test]")
+        os.chdir(ROOT)
+        command = [str(PROGRAMS / "pytest"), "--numprocesses=auto", *arguments[1:]]
+    else:
+        install(".")
+        command = [str(PROGRAMS / "bplab"), *(arguments or ["start", str(ROOT / "my-lab")])]
+    program = subprocess.Popen(command)
+    while True:
+        try:
+            return program.wait()
+        except KeyboardInterrupt:
+            pass  # The program got the Ctrl+C too, and decides what to do about it.
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
