@@ -12,14 +12,13 @@ a = g * k. `reduced_model` has those products as its parameters.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from bplab.cost import Problem
-from bplab.data import read_data
+from bplab.data import Data, read_data
 from bplab.files import COURSE_FILES
 from bplab.model import Array, Model, Parameter, Theta, require_known
 
@@ -122,7 +121,7 @@ def simulate(theta: Theta, ages: ArrayLike) -> dict[str, Array]:
 
 def problem(
     observables: Sequence[str] = ("SBP", "DBP"),
-    data: pd.DataFrame | str | Path | None = None,
+    data: Data | None = None,
     reduced: bool = False,
 ) -> Problem:
     """Return the lab's fitting problem.
@@ -138,6 +137,5 @@ def problem(
     """
     wanted = [observables] if isinstance(observables, str) else list(observables)
     require_known(wanted, model.observables, "observable")
-    table = load_data() if data is None else read_data(data)
-    require_known(table["observable"], model.observables, "observable")
+    table = load_data() if data is None else read_data(data, model)
     return Problem(reduced_model if reduced else model, table[table["observable"].isin(wanted)])

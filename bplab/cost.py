@@ -1,41 +1,69 @@
 """A model and data together: residuals and cost."""
 
 import math
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bplab.data import read_data
-from bplab.model import Array, Model, Theta, require_known
+from bplab.data import Data, read_data
+from bplab.model import Array, Model, Theta
 
 
 class Problem:
-    """A model and the data that it should describe."""
+    """A model and the data that it should describe.
 
-    def __init__(self, model: Model, data: pd.DataFrame | str | Path) -> None:
+    Every method of the library sees the data through `residuals` alone.
+
+    Attributes
+    ----------
+    model : Model
+    data : pandas.DataFrame
+        As `read_data` gives it. To change the data, make a new problem.
+    n_points : int
+        The number of measurements.
+    """
+
+    def __init__(self, model: Model, data: Data) -> None:
         self.model = model
-        self.data = read_data(data)
+        self.data = read_data(data, model)
         self.n_points = len(self.data)
         which, observables = pd.factorize(self.data["observable"])
-        require_known(observables, model.observables, "observable")
         self._observables = list(observables)
-        self._grid, when = np.unique(self.data["time"].to_numpy(), return_inverse=True)
-        self._rows = which * len(self._grid) + when
+        self._grid, when = model.grid(self.data["time"])
+        rows = which * len(self._grid) + when
+        # Complete, sorted data are in the order of the simulation already.
+        in_order = np.array_equal(rows, np.arange(len(observables) * len(self._grid)))
+        self._rows = None if in_order else rows
         self._mean = self.data["mean"].to_numpy(copy=True)
         self._sem = self.data["sem"].to_numpy(copy=True)
 
+    def __repr__(self) -> str:
+        return (
+            f"<Problem: {self.n_points} points of {', '.join(self._observables)}; "
+            f"parameters {', '.join(self.model.names)}>"
+        )
+
     def residuals(self, theta: Theta) -> Array:
-        """Return (mean - simulated) / SEM for each row of the data."""
-        table = self.model.observe(self.model.vector(theta), self._grid, self._observables)
-        return (self._mean - table.take(self._rows, -1)) / self._sem
+        """Return (mean - simulated) / SEM for each row of the data; (n, n_points) for a batch."""
+        model = self.model
+        with np.errstate(all="ignore"):
+            simulated = model.simulator.observe(model.vector(theta), self._grid, self._observables)
+            if self._rows is not None:
+                simulated = simulated.take(self._rows, -1)
+            return (self._mean - simulated) / self._sem
 
     def cost(self, theta: Theta) -> Any:
-        """Return the sum of the squared residuals: a float, or an array for a batch."""
-        residuals = self.residuals(theta)
-        if residuals.ndim == 1:
-            cost = float(np.vdot(residuals, residuals))
-            return math.inf if math.isnan(cost) else cost
-        costs = np.einsum("ij,ij->i", residuals, residuals)
-        return np.where(np.isnan(costs), np.inf, costs)
+        """Return the sum of the squared residuals: a float, or an array for a batch.
+
+        It is infinite where the simulation fails. The bounds play no part.
+        """
+        return sum_of_squares(self.residuals(theta))
+
+
+def sum_of_squares(residuals: Array) -> Any:
+    """Return the sum of squares along the last axis, with infinity in place of NaN."""
+    if residuals.ndim == 1:
+        total = float(np.vdot(residuals, residuals))
+        return math.inf if math.isnan(total) else total
+    return np.fmin(np.einsum("...i,...i", residuals, residuals), np.inf)

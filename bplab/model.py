@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from bplab.simulation import Simulator
+
 Array = NDArray[np.float64]
 #: Values in parameter order, or by name (a name left out takes its start), or an (n, d) batch.
 Theta = ArrayLike | Mapping[str, float]
@@ -26,7 +28,11 @@ def require_known(names: Iterable[str], known: Iterable[str], kind: str) -> None
 
 @dataclass(frozen=True)
 class Parameter:
-    """A number to be estimated, with its first guess and its bounds."""
+    """A number to be estimated, with its first guess and its bounds.
+
+    With ``log=True`` it is searched, and has a flat prior, on a logarithmic scale. Its values are
+    still given and reported as they are, not as logarithms.
+    """
 
     name: str
     start: float
@@ -35,10 +41,63 @@ class Parameter:
     log: bool = False
     unit: str = ""
 
+    def __post_init__(self) -> None:
+        bounds = f"{self.lower:g} to {self.upper:g}"
+        if not -math.inf < self.lower < self.upper < math.inf:
+            raise ValueError(
+                f"The bounds of {self.name} ({bounds}) must be finite, and the lower below the "
+                "upper. To hold a parameter constant, use Model.fix."
+            )
+        if self.log and self.lower <= 0:
+            raise ValueError(f"{self.name} has log=True, so its bounds ({bounds}) must be above 0.")
+        self.require_inside(self.start)
+
+    def require_inside(self, start: float) -> None:
+        """Raise a ValueError if a start lies outside the bounds."""
+        if not self.lower <= start <= self.upper:
+            raise ValueError(
+                f"The start of {self.name}, {start:g}, is outside its bounds "
+                f"({self.lower:g} to {self.upper:g})."
+            )
+
 
 @dataclass(frozen=True)
 class Model:
-    """An ODE model."""
+    """An ODE model. In its functions, ``y`` holds the states and ``p`` the parameters by name.
+
+    Parameters
+    ----------
+    rhs
+        ``rhs(t, y, p)`` returns the derivative of each state.
+    initial
+        ``initial(p)`` returns each state's value at `t0`.
+    observables
+        For each name in the data, ``f(y, p)`` returns what is measured at one time.
+    parameters
+        What is estimated. This is the order of every ``theta``.
+    t0
+        The time at which the initial values hold.
+    solution
+        Optional. ``solution(t, p)`` returns each state at an array of times, in closed form, and
+        is used in place of the integrator.
+    time_label, units
+        For the axes of plots; `units` is by observable.
+    fixed
+        Constants that the functions find in ``p`` beside the parameters.
+    tolerance
+        The integrator's relative tolerance.
+
+    Examples
+    --------
+    >>> decay = Model(
+    ...     rhs=lambda t, y, p: [-p["k"] * y[0]],
+    ...     initial=lambda p: [8],
+    ...     observables={"amount": lambda y, p: y[0]},
+    ...     parameters=[Parameter("k", 1, 0.01, 100, log=True)],
+    ... )
+    >>> decay.simulate({"k": math.log(2)}, [0, 1, 3])["amount"].round(5)
+    array([8., 4., 1.])
+    """
 
     rhs: Callable[..., Any]
     initial: Callable[..., Any]
@@ -49,6 +108,20 @@ class Model:
     time_label: str = "time"
     units: Mapping[str, str] = field(default_factory=dict)
     fixed: Mapping[str, float] = field(default_factory=dict)
+    tolerance: float = 1e-8
+    simulator: Simulator = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        if not self.parameters or not self.observables:
+            raise ValueError("A model needs at least one parameter and one observable.")
+        for name in self.names:
+            if [*self.names, *self.fixed].count(name) > 1:
+                raise ValueError(f"The model has two parameters named {name!r}.")
+        try:
+            object.__setattr__(self, "simulator", Simulator(self))
+        except KeyError as error:
+            error.add_note(f"The model's parameters are: {', '.join(self.names)}.")
+            raise
 
     @cached_property
     def names(self) -> list[str]:
@@ -109,31 +182,24 @@ class Model:
             )
         return values
 
+    def grid(self, times: ArrayLike) -> tuple[Array, NDArray[np.intp]]:
+        """Return the distinct times in rising order, and where each of `times` is among them."""
+        grid, places = np.unique(np.asarray(times, dtype=float).ravel(), return_inverse=True)
+        if len(grid) == 0 or not np.isfinite(grid).all():
+            raise ValueError("Give at least one time, and only finite numbers.")
+        if grid[0] < self.t0:
+            raise ValueError(f"The time {grid[0]:g} is before the model's t0, {self.t0:g}.")
+        return grid, places
+
     def simulate(self, theta: Theta, times: ArrayLike) -> dict[str, Array]:
-        """Simulate every observable."""
-        values = self.vector(theta)
-        grid, order = np.unique(np.asarray(times, dtype=float), return_inverse=True)
-        table = self.observe(values, grid, list(self.observables))
-        columns = np.split(table, len(self.observables), axis=-1)
+        """Return each observable at the given times, which may come in any order.
+
+        For a batch of n vectors each array is (n, len(times)). A failed simulation gives NaN.
+        """
+        grid, places = self.grid(times)
+        with np.errstate(all="ignore"):
+            table = self.simulator.observe(self.vector(theta), grid, list(self.observables))
+        table[np.isinf(table)] = math.nan
         return {
-            name: column[..., order.ravel()]
-            for name, column in zip(self.observables, columns, strict=True)
+            name: table.take(i * len(grid) + places, -1) for i, name in enumerate(self.observables)
         }
-
-    @np.errstate(all="ignore")
-    def observe(self, theta: Array, grid: Array, observables: Sequence[str]) -> Array:
-        """Return the observables on a sorted grid of times, side by side in the last axis."""
-        if theta.ndim == 2 and self.solution is None:
-            return np.array([self.observe(row, grid, observables) for row in theta])
-        p = dict(zip(self.names, theta.tolist() if theta.ndim == 1 else theta.T[..., None]))  # noqa: B905
-        p.update(self.fixed)
-        try:
-            if self.solution:
-                y = self.solution(grid, p)
-            else:
-                from scipy.integrate import odeint
-
-                y = odeint(self.rhs, self.initial(p), [self.t0, *grid], (p,), tfirst=True)[1:].T
-            return np.concatenate([self.observables[name](y, p) for name in observables], -1)
-        except ArithmeticError:
-            return np.full(len(grid) * len(observables), math.nan)

@@ -1,0 +1,140 @@
+"""Sampling a problem's posterior, with a verdict on whether the samples can be trusted."""
+
+import time
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bplab.cost import Problem
+from bplab.diagnostics import diagnose
+from bplab.model import Array, Rng, Theta
+from bplab.posterior import Posterior
+from bplab.random_walk import metropolis
+from bplab.results import Result
+from bplab.solvers import Fit
+from bplab.tempering import run_tempering
+
+MAX_RHAT = 1.01
+MIN_ESS = 400
+DEFAULT_STEPS = {"emcee": 1500, "metropolis": 30_000, "tempering": 4000}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Sampling(Result):
+    """Samples after the warm-up, as `chains` (step, chain, parameter), and their diagnostics.
+
+    `costs` has the cost of each row of `samples`. `ess` and `rhat` are by parameter name.
+    """
+
+    method: str
+    chains: Array
+    costs: Array
+    ess: pd.Series
+    rhat: pd.Series
+    seconds: float
+
+    @cached_property
+    def samples(self) -> pd.DataFrame:
+        """All the chains' samples, repeats included, with a column for each parameter."""
+        return pd.DataFrame(self.chains.reshape(len(self.costs), -1), columns=self.ess.index)
+
+    @property
+    def converged(self) -> bool:
+        """Whether every R-hat is at most 1.01, and every effective sample size at least 400."""
+        return bool((self.rhat <= MAX_RHAT).all() and (self.ess >= MIN_ESS).all())
+
+    @property
+    def verdict(self) -> str:
+        """The diagnostics in words, with what to do next."""
+        figures = (
+            f"the worst R-hat is {self.rhat.max():.3f} ({self.rhat.idxmax()}; {MAX_RHAT} at most "
+            f"is needed) and the smallest effective sample size is {self.ess.min():,.0f} "
+            f"({self.ess.idxmin()}; {MIN_ESS} is needed)"
+        )
+        if self.converged:
+            return f"Converged: {figures}."
+        other = "" if self.method == "tempering" else ', use method="tempering"'
+        return (
+            f"Not converged: {figures}. Do not trust these samples yet. Raise n_steps{other}, or "
+            "remove parameters that the data do not determine."
+        )
+
+    @property
+    def summary(self) -> str:
+        return (
+            f"{len(self.costs):,} samples by {self.method} in {self.seconds:.2g} s. {self.verdict}"
+        )
+
+    @property
+    def table(self) -> pd.DataFrame:
+        quantiles = self.samples.quantile([0.025, 0.5, 0.975]).T
+        quantiles.columns = ["2.5%", "median", "97.5%"]
+        return quantiles.assign(ess=self.ess.round(), rhat=self.rhat.round(3))
+
+    def plot(self) -> Any:
+        """Plot the chains, step by step."""
+        from bplab import plots
+
+        return plots.traces(self)
+
+
+def sample(
+    problem: Problem,
+    fit: Fit | Theta,
+    method: str = "emcee",
+    n_steps: int | None = None,
+    rng: Rng = None,
+) -> Sampling:
+    """Draw parameters from exp(-cost / 2), with a prior that is flat within the bounds.
+
+    The prior of a log parameter is flat in its logarithm. The chains start around all the good
+    optima that a global search finds, and not only around `fit`.
+
+    Parameters
+    ----------
+    problem
+        The model and data.
+    fit
+        A fit, or a parameter vector.
+    method
+        ``"emcee"`` suits one hill, ``"tempering"`` also several hills and curved ridges, and
+        ``"metropolis"`` runs four chains of `metropolis`.
+    n_steps
+        The steps of each chain, the discarded warm-up included.
+    rng
+        A seed or NumPy generator.
+    """
+    began = time.perf_counter()
+    if method not in DEFAULT_STEPS:
+        raise ValueError(f"Unknown method {method!r}. Choose from: {', '.join(DEFAULT_STEPS)}.")
+    n_steps = DEFAULT_STEPS[method] if n_steps is None else n_steps
+    if n_steps < 10:
+        raise ValueError(f"n_steps must be at least 10, not {n_steps}.")
+    posterior, rng = Posterior(problem, fit), np.random.default_rng(rng)
+    if method == "emcee":
+        from bplab.ensemble import run_emcee  # emcee is slow to import
+
+        points, logs = (each[n_steps // 5 :] for each in run_emcee(posterior, n_steps, rng))
+    elif method == "tempering":
+        points, logs = (each[n_steps // 5 :] for each in run_tempering(posterior, n_steps, rng))
+    else:
+        points, logs = _run_metropolis(posterior, n_steps, rng)
+    chains = posterior.space.theta(points)
+    table = diagnose(chains, problem.model.names)
+    seconds = time.perf_counter() - began
+    return Sampling(method, chains, -2 * logs.ravel(), table["ess"], table["rhat"], seconds)
+
+
+def _run_metropolis(
+    posterior: Posterior, n_steps: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    step = posterior.space.width / 1000
+    chains = [
+        metropolis(posterior.log_density, start, n_steps, step, rng=rng)[n_steps // 2 :]
+        for start in posterior.scatter(4, rng)
+    ]
+    points = np.stack(chains, axis=1)
+    return points, posterior.log_densities(points.reshape(-1, posterior.space.size))

@@ -1,0 +1,208 @@
+"""Profiles: the least cost for each value of one parameter or prediction, and what it shows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bplab.cost import Problem
+from bplab.extremes import BOUND, CROSSED, FAILED, OTHER_STARTS, Point, Region
+from bplab.model import Array, Theta, require_known
+from bplab.quantities import Parameters, Predictions, Quantities
+from bplab.results import Result, progress
+from bplab.solvers import Fit
+
+IDENTIFIABLE = "identifiable"
+PRACTICAL = "practically non-identifiable"
+STRUCTURAL = "structurally non-identifiable"
+UNDECIDED = "undecided"
+
+_ADVICE = {
+    IDENTIFIABLE: "The data limit it on both sides: report the interval.",
+    PRACTICAL: "There the range ends at a bound that was chosen, not at one that the data set. "
+    "Do not report that end. More precise data, or data at other times, can close it.",
+    STRUCTURAL: "Other parameters can make up for a change in it, or it has no effect, so "
+    "repeating these measurements cannot help. Fix a parameter, merge those that move together, "
+    "or measure something else.",
+    UNDECIDED: "The search for an end failed, so the range may be wider. Simulate the parameters "
+    "at that end to see why, or narrow the bounds to where the model can be solved.",
+}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Profile(Result):
+    """The least cost at each value of a quantity, with the parameters (k, d) that give it.
+
+    `lower`, `upper` and their statuses are as in `intervals`. `verdict` is "identifiable",
+    "practically non-identifiable" with the side, "structurally non-identifiable", or "undecided"
+    where the search failed. `better_theta` is an optimum better than the fit, if there is one.
+    """
+
+    name: str
+    parameter_names: list[str]
+    values: Array
+    costs: Array
+    thetas: Array
+    cost_limit: float
+    lower: float
+    upper: float
+    lower_status: str
+    upper_status: str
+    verdict: str
+    better_theta: Array | None
+
+    @property
+    def advice(self) -> str:
+        """What the verdict means, and what to do about it."""
+        return next(text for kind, text in _ADVICE.items() if self.verdict.startswith(kind))
+
+    @property
+    def summary(self) -> str:
+        text = (
+            f"{self.name} is {self.verdict}. With a cost within {self.cost_limit:.4g} it runs from "
+            f"{self.lower:.5g} ({self.lower_status}) to {self.upper:.5g} ({self.upper_status}). "
+            f"{self.advice}"
+        )
+        if self.better_theta is not None:
+            text += f" The fit was not the best: better_theta costs {self.costs.min():.6g}."
+        return text
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            np.column_stack([self.costs, self.thetas]),
+            index=pd.Index(self.values, name=self.name),
+            columns=["cost", *self.parameter_names],
+        )
+
+    def plot(self) -> Any:
+        """Plot the profile with its cost limit."""
+        from bplab import plots
+
+        return plots.profile(self)
+
+
+def profile(
+    problem: Problem, fit: Fit | Theta, name: str, cost_limit: float | None = None
+) -> Profile:
+    """Hold one parameter at a series of values, and refit the others at each.
+
+    The values cover the whole interval, and lie closer together where the cost changes fast.
+    `cost_limit` defaults to the best cost plus 3.84.
+    """
+    names = problem.model.names
+    require_known([name], names, "parameter")
+    return _profile(Parameters(problem), names.index(name), name, fit, cost_limit)
+
+
+def prediction_profile(
+    problem: Problem,
+    fit: Fit | Theta,
+    observable: str,
+    time: float,
+    cost_limit: float | None = None,
+) -> Profile:
+    """Hold an observable at one time at a series of values, and refit the parameters at each."""
+    quantities = Predictions(problem, observable, problem.model.grid(float(time))[0])
+    return _profile(quantities, 0, f"{observable} at {time:g}", fit, cost_limit)
+
+
+@np.errstate(all="ignore")
+def _profile(
+    quantities: Quantities, number: int, name: str, fit: Fit | Theta, cost_limit: float | None
+) -> Profile:
+    region = Region(quantities, fit, cost_limit)
+    lower, upper = region.ends([number])
+    points = _trace(region, number, lower, upper)
+    x, costs = np.array([point.x for point in points]), np.array([point.cost for point in points])
+    thetas = quantities.space.theta(x)
+    ends = quantities.reported(np.array([lower.x, upper.x]), np.full(2, number))
+    improved = costs.min() < region.given_cost - 1e-3 * region.room
+    return Profile(
+        name=name,
+        parameter_names=list(quantities.problem.model.names),
+        values=quantities.reported(x, np.full(len(x), number)),
+        costs=costs,
+        thetas=thetas,
+        cost_limit=region.limit,
+        lower=float(ends[0]),
+        upper=float(ends[1]),
+        lower_status=lower.status,
+        upper_status=upper.status,
+        verdict=_verdict(region, number, x[costs <= region.limit], lower, upper),
+        better_theta=thetas[costs.argmin()] if improved else None,
+    )
+
+
+def _trace(region: Region, number: int, lower: Point, upper: Point) -> list[Point]:
+    """Return points from just outside one end to just outside the other, in rising order."""
+    quantities, span = region.quantities, upper.value - lower.value
+    x = region.optima[:1]
+    best = Point(x[0], quantities.values(x, np.array([number]))[0], region.best_cost)
+    if not span > 0:
+        return [best]
+    outside = [
+        end.value + sign * span * share
+        for end, sign in ((lower, -1), (upper, 1))
+        for share in (0.03, 0.06, 0.1)
+        if end.status not in (BOUND, FAILED)
+    ]
+    grid = np.append(np.linspace(lower.value, upper.value, 22)[1:-1], outside)
+    grid = np.unique(grid.clip(quantities.lower[number], quantities.upper[number]))
+    others = list(region.optima[1 : 1 + OTHER_STARTS])
+    found = {point.value: point for point in (lower, upper, best)}
+    jobs = {
+        value: [best.x, *others, (lower if value < best.value else upper).x]
+        for value in [*grid, lower.value, upper.value]
+    }
+    for _ in progress(range(6), "Profiling"):
+        _solve(region, number, jobs, found)
+        # Halve each step over which the cost changes much, and try its ends from each other.
+        values, jobs = sorted(found), {}
+        costs = np.minimum([found[value].cost for value in values], region.limit + region.room / 2)
+        for i in np.flatnonzero(np.abs(np.diff(costs)) > region.room / 10):
+            cheap, dear = (values[i], values[i + 1])[:: 1 if costs[i] < costs[i + 1] else -1]
+            jobs[(cheap + dear) / 2] = [found[cheap].x, found[dear].x, *others]
+            jobs.setdefault(dear, []).append(found[cheap].x)
+        if not jobs:
+            break
+    points = [point for point in found.values() if np.isfinite(point.cost)]
+    return sorted(points, key=lambda point: point.value)
+
+
+def _solve(
+    region: Region, number: int, jobs: dict[float, list[Array]], found: dict[float, Point]
+) -> None:
+    """Refit at each value from each of its starts. Of equal costs, keep the earliest start's."""
+    quantities = region.quantities
+    targets = np.array([value for value, starts in jobs.items() for _ in starts])
+    x, which = np.vstack(list(jobs.values())), np.full(len(targets), number)
+    for _ in range(2):  # The second descent holds a prediction more tightly.
+        x, costs = quantities.hold(x, which, targets)
+    for target, *fields in zip(targets, x, quantities.values(x, which), costs, strict=True):
+        point = Point(*fields)
+        if target not in found or point.cost < found[target].cost - 1e-4 * region.room:
+            found[target] = point
+
+
+def _verdict(region: Region, number: int, inside: Array, lower: Point, upper: Point) -> str:
+    sides = [side for side, end in (("below", lower), ("above", upper)) if end.status != CROSSED]
+    if not sides or lower.value == upper.value:
+        return IDENTIFIABLE
+    if _can_move_unseen(region, number, inside).mean() > 0.9:
+        return STRUCTURAL
+    if FAILED in (lower.status, upper.status):
+        return UNDECIDED
+    return f"{PRACTICAL} {' and '.join(sides)}"
+
+
+def _can_move_unseen(region: Region, number: int, x: Array) -> np.ndarray:
+    """Say, at each point, whether some direction changes the quantity but no residual."""
+    _, derivatives = region.quantities.linearise(x, np.full(len(x), number))
+    derivatives = np.nan_to_num(derivatives) * region.space.width[:, None]
+    derivatives /= np.maximum(np.linalg.norm(derivatives[..., :-1], axis=2, keepdims=True), 1e-3)
+    jacobian, gradient = derivatives[..., :-1], derivatives[..., -1]
+    strengths, directions = np.linalg.eigh(jacobian @ jacobian.transpose(0, 2, 1))
+    shares = np.einsum("nd,ndk->nk", gradient, directions) ** 2
+    return (shares * (strengths < 1e-10)).sum(axis=1) > 1e-6 * shares.sum(axis=1)
