@@ -1,0 +1,62 @@
+"""A button for work that is too slow to run with the rest of a notebook."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import ipywidgets
+import matplotlib.pyplot as plt
+from IPython.display import display
+from matplotlib.figure import Figure
+
+from bplab.widgets.explorer import error_text
+
+
+class Demonstration(ipywidgets.VBox):
+    """A button, a line that says how its function is doing, and the function's output."""
+
+    def __init__(self, label: str, function: Callable[[], Any]) -> None:
+        self._function = function
+        self.button = ipywidgets.Button(
+            description=label, button_style="primary", layout={"width": "max-content"}
+        )
+        self.status = ipywidgets.HTML()
+        self.output = ipywidgets.Output()
+        self.button.on_click(lambda _: self._clicked())
+        super().__init__([self.button, self.output, self.status])
+
+    def _clicked(self) -> None:
+        self.button.disabled = True
+        self.status.value = "Running…"
+        self.output.clear_output()
+        began = time.perf_counter()
+        with self.output:
+            try:
+                self._run()
+                self.status.value = f"Done in {time.perf_counter() - began:.1f} s."
+            except (Exception, KeyboardInterrupt) as error:
+                self.status.value = error_text(error)
+        self.button.disabled = False
+
+    def _run(self) -> None:
+        earlier = set(plt.get_fignums())
+        try:
+            result = self._function()
+        finally:
+            # No cell ends after a click, so nothing else would show the figures that it opened.
+            figures = [plt.figure(number) for number in plt.get_fignums() if number not in earlier]
+            for figure in figures:
+                plt.close(figure)
+                display(figure)
+        if result is not None and not (isinstance(result, Figure) and result in figures):
+            display(result)
+
+    def __repr__(self) -> str:
+        return f"Run this cell to get the button “{self.button.description}”."
+
+
+def button(label: str, function: Callable[[], Any]) -> Demonstration:
+    """Call `function` on each click, and show what it prints, draws, returns or raises."""
+    if not callable(function):
+        raise TypeError("button needs the function itself: leave out the () after its name.")
+    return Demonstration(label, function)

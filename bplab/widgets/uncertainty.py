@@ -1,0 +1,190 @@
+"""Cost limits, profiles and bands."""
+
+from collections.abc import Sequence
+
+import ipywidgets
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from bplab import plots
+from bplab.bands import band, intervals
+from bplab.chi2 import chi2_threshold
+from bplab.cost import Problem
+from bplab.profiles import profile
+from bplab.solvers import Fit
+from bplab.widgets.curves import Curves
+from bplab.widgets.explorer import Explorer, Picture, new_figure
+
+
+class _Limits:
+    """A slider over a few cost limits: the two that have names, and `count` in all."""
+
+    def __init__(self, problem: Problem, fit: Fit, count: int) -> None:
+        interval = fit.cost + chi2_threshold(1)
+        goodness = chi2_threshold(problem.n_points)
+        self.names = {interval: "95% interval"}
+        # A model that the test rejects has no parameters within the test's threshold.
+        if goodness > fit.cost:
+            self.names[goodness] = "goodness of fit"
+        top = max(goodness - fit.cost, 3 * (interval - fit.cost))
+        between = np.linspace(interval - fit.cost, top, count - 1)[1:-1]
+        others = fit.cost + np.array([1, *between])
+        self.values = sorted({*self.names, *others.tolist()})
+        self.slider = ipywidgets.SelectionSlider(
+            options=[(f"{limit:.4g}", limit) for limit in self.values],
+            value=interval,
+            description="Cost limit",
+        )
+        self._best = fit.cost
+
+    def describe(self) -> str:
+        limit = self.slider.value
+        name = f", the “{self.names[limit]}” limit" if limit in self.names else ""
+        return f"Cost ≤ {limit:.4g} (best + {limit - self._best:.3g}){name}."
+
+
+def limits(problem: Problem, fit: Fit) -> Explorer:
+    """Move the cost limit and see every parameter's interval within its bounds."""
+    choice = _Limits(problem, fit, 6)
+    ends = {
+        limit: intervals(problem, fit, limit)[["lower", "upper"]].to_numpy()
+        for limit in choice.values
+    }
+    parameters = problem.model.parameters
+    figure = new_figure(40 + 46 * len(parameters))
+    figure.set_layout_engine("constrained", h_pad=0.01)
+    bars, texts = [], []
+    for i, ax in enumerate(figure.subplots(len(parameters), squeeze=False)[:, 0]):
+        plots.draw_bounds(ax, parameters[i])
+        ax.set_ylim(2.5, -1)
+        bars += ax.plot([], [], "|-", color=plots.BLUE, lw=7, ms=7, solid_capstyle="butt")
+        for row, (limit, name) in enumerate(choice.names.items()):
+            shade, label = [plots.ORANGE, plots.BLACK][row], f"{name}, {limit:.4g}"
+            ax.plot(ends[limit][i], [1.2 + 0.7 * row] * 2, "|-", ms=3, color=shade, label=label)
+        texts.append(ax.text(0.5, -0.1, "", size=8, ha="center", va="top", transform=ax.transAxes))
+    bars[-1].set_label("The slider's limit")
+    figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    picture = Picture(figure, [*bars, *texts])
+
+    def update() -> tuple[Picture, str]:
+        table = ends[choice.slider.value]
+        for bar, text, (lower, upper) in zip(bars, texts, table, strict=True):
+            bar.set_data([lower, upper], [0, 0])
+            text.set_text(f"{lower:.4g} to {upper:.4g}")
+        reached = np.isclose(table, problem.model.bounds, atol=0).sum()
+        count = f" {reached} of the {table.size} ends are at a bound (the ends of the grey strips)."
+        return picture, choice.describe() + count
+
+    return Explorer({"limit": choice.slider}, update)
+
+
+class _ProfileView:
+    """One parameter's profile, beside the simulation at one of its points."""
+
+    def __init__(self, problem: Problem, fit: Fit, name: str) -> None:
+        self.profile = profile(problem, fit, name)
+        self.best = int(np.abs(self.profile.values - fit.parameters[name]).argmin())
+        self._names = problem.model.names
+        figure = new_figure()
+        left, *others = figure.subplots(1, 1 + len(plots.measured(problem)))
+        plots.draw_profile(left, self.profile, problem.model)
+        left.legend(loc="upper center", fontsize=8)
+        self._top = left.get_ylim()[1]
+        (self._dot,) = left.plot([], [], "o", color=plots.ORANGE, mec="black", ms=10, clip_on=False)
+        self._curves = Curves(others, problem, fit.theta)
+        self._picture = Picture(figure, [self._dot, *self._curves.lines.values()])
+        self._picture.frame()
+
+    def show(self, index: int) -> tuple[Picture, str]:
+        profile = self.profile
+        value, cost, theta = profile.values[index], profile.costs[index], profile.thetas[index]
+        self._dot.set_data([value], [min(cost, self._top)])
+        side = "within" if cost <= profile.cost_limit * (1 + 1e-6) else "over"
+        others = ", ".join(
+            f"{name} {other:.4g}"
+            for name, other in zip(self._names, theta, strict=True)
+            if name != profile.name
+        )
+        return self._picture, (
+            f"{profile.name} = {value:.4g}: cost {cost:.4g}, {side} the limit."
+            f"{self._curves.show(theta)}\nRefitted: {others}"
+        )
+
+
+def profile_point(problem: Problem, fit: Fit, names: Sequence[str]) -> Explorer:
+    """Choose one of `names`, slide along its profile, and see the simulation at that point."""
+    names = [names] if isinstance(names, str) else list(names)
+    if not names:
+        raise ValueError("names must hold at least one parameter.")
+    views = {name: _ProfileView(problem, fit, name) for name in names}
+    menu = ipywidgets.Dropdown(options=names, description="Parameter")
+    slider = ipywidgets.IntSlider(description="Along the profile", readout=False)
+
+    def begin_at_fit() -> None:
+        view = views[menu.value]
+        slider.max = len(view.profile.values) - 1
+        slider.value = view.best
+
+    def chosen(_: object) -> None:
+        with explorer.changing():
+            begin_at_fit()
+
+    begin_at_fit()
+    menu.observe(chosen, "index")
+    controls = {"name": menu, "point": slider}
+    explorer = Explorer(controls, lambda: views[menu.value].show(slider.value))
+    return explorer
+
+
+def envelope(
+    problem: Problem, fit: Fit, observable: str, times: ArrayLike, samples: pd.DataFrame
+) -> Explorer:
+    """Compare the envelope of the first n samples within a cost limit with the true band."""
+    if not len(samples):
+        raise ValueError("There are no samples.")
+    shade = plots.colour(problem.model, observable)
+    grid = np.unique(np.asarray(times, dtype=float))
+    choice = _Limits(problem, fit, 4)
+    thetas = problem.model.vector(samples)
+    costs, curves = problem.cost(thetas), problem.model.simulate(thetas, grid)[observable]
+    rounds = [first * 10**power for power in range(9) for first in (1, 2, 5)]
+    sizes = [*(size for size in rounds if size < len(thetas)), len(thetas)]
+    slider = ipywidgets.SelectionSlider(
+        options=sizes, index=min(3, len(sizes) - 1), description="Sample size"
+    )
+    bands, envelopes = {}, {}
+    for limit in choice.values:
+        bands[limit] = band(problem, fit, observable, grid, limit)[["lower", "upper"]].to_numpy().T
+        passing = curves[costs <= limit]
+        for size in sizes if len(passing) else []:
+            first = passing[:size]
+            envelopes[limit, size] = len(first), first.min(axis=0), first.max(axis=0)
+
+    figure = new_figure()
+    ax = figure.subplots()
+    (area,) = ax.fill([], [], color=shade, alpha=0.4, label="Envelope of the samples")
+    lower, upper = ax.plot(grid, bands[choice.values[-1]].T, color=shade, ls="--", lw=2)
+    lower.set_label("True band")
+    plots.draw_data(ax, problem, observable)
+    figure.legend(loc="outside upper center", ncols=3, frameon=False)
+    picture = Picture(figure, [area, lower, upper])
+
+    def update() -> tuple[Picture, str]:
+        limit = choice.slider.value
+        low, high = bands[limit]
+        lower.set_ydata(low)
+        upper.set_ydata(high)
+        area.set_visible((limit, slider.value) in envelopes)
+        if not area.get_visible():
+            return picture, f"{choice.describe()}\nNo sample is within this limit."
+        count, least, most = envelopes[limit, slider.value]
+        area.set_xy(np.column_stack([[*grid, *grid[::-1]], [*least, *most[::-1]]]))
+        covered = np.sum(most - least) / np.sum(high - low)
+        short = " (no more are within the limit)" if count < slider.value else ""
+        return picture, (
+            f"{choice.describe()}\nSamples used: {count:,}{short}. "
+            f"Their envelope covers {covered:.0%} of the band's width."
+        )
+
+    return Explorer({"size": slider, "limit": choice.slider}, update)
