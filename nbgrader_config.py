@@ -22,3 +22,11 @@ c.CourseDirectory.root = str(here)
 # A mark scheme stands in its question's cell, where the marker sees it above the answer.
 c.ClearMarkScheme.enforce_metadata = False
 c.GenerateAssignment.force = True
+
+# nbgrader's own commands, and Formgrader's buttons, grade and write feedback as bplab does.
+c.Autograde.exporter_class = "bplab.classroom.plugins.Autograde"
+c.GenerateFeedback.exporter_class = "bplab.classroom.plugins.Feedback"
+c.Autograde.force = c.GenerateFeedback.force = True
+
+# Formgrader shows students' text with no scripts in it, and maths with no network.
+c.HTMLExporter.filters = {"markdown2html": "bplab.classroom.markup.markdown"}

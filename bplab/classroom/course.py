@@ -8,11 +8,11 @@ from pathlib import Path
 
 import nbformat
 from nbformat import NotebookNode
-from nbgrader import preprocessors, utils
+from nbgrader import preprocessors
 from nbgrader.coursedir import CourseDirectory
 from traitlets.config import Config, PyFileConfigLoader
 
-from bplab.classroom import Refusal
+from bplab.classroom import Refusal, archives
 from bplab.classroom.settings import Grading
 
 #: Takes the place of nbgrader's log where we report what went wrong ourselves.
@@ -32,13 +32,21 @@ class Lesson:
     release: NotebookNode
 
 
+def read_files(folder: Path) -> dict[str, bytes]:
+    """The figures and data that are released with the notebooks in `folder`, by relative path."""
+    files = archives.in_folder(folder)
+    return {str(file.path): file.read() for file in files if file.suffix != ".ipynb"}
+
+
 class Course:
     """One assignment of an nbgrader course."""
 
-    def __init__(self, config: Config, assignment: str | None = None) -> None:
+    def __init__(
+        self, config: Config, assignment: str | None, directory: CourseDirectory | None = None
+    ) -> None:
         self.config = config
         self.settings = Grading(config=config)
-        self.directory = CourseDirectory(config=config)
+        self.directory = directory or CourseDirectory(config=config)
         self.root = Path(self.directory.root)
         source = self.root / self.directory.source_directory
         names = sorted({path.parent.name for path in source.glob("[!.]*/*.ipynb")})
@@ -47,7 +55,9 @@ class Course:
         if assignment not in names and (assignment or len(names) > 1):
             raise Refusal(f"Choose one of these with --assignment: {', '.join(names)}.")
         self.assignment = assignment or names[0]
+        self.directory.assignment_id = self.assignment
         self.source = source / self.assignment
+        self.exchange = Path(config.Exchange.get("root", self.root / "exchange")).resolve()
         #: What bplab keeps between runs.
         self.store = self.root / ".bplab" / self.assignment
 
@@ -70,18 +80,17 @@ class Course:
         top = getattr(self.directory, f"{step}_directory")
         return Path(self.directory.format_path(top, student, self.assignment))
 
+    def feedback_index(self, student: str) -> Path:
+        """Beside the feedback's folder: nbgrader takes every page inside it for a notebook's."""
+        return self.folder("feedback", student).parent / f"{self.assignment}.html"
+
     @functools.cached_property
     def lessons(self) -> list[Lesson]:
         return [self._read_lesson(path) for path in sorted(self.source.glob("[!.]*.ipynb"))]
 
     @functools.cached_property
     def files(self) -> dict[str, bytes]:
-        """The figures and data that are released with the notebooks, by relative path."""
-        paths = utils.find_all_files(str(self.source), [*self.directory.ignore, "*.ipynb"])
-        return {
-            path.relative_to(self.source).as_posix(): path.read_bytes()
-            for path in sorted(map(Path, paths))
-        }
+        return read_files(self.source)
 
     def _read_lesson(self, path: Path) -> Lesson:
         def apply(notebook: NotebookNode, *steps: str) -> NotebookNode:

@@ -3,20 +3,19 @@
 import copy
 
 from nbgrader.converters import GenerateAssignment, NbGraderException
-from nbgrader.coursedir import CourseDirectory
 
 from bplab.classroom import Refusal
 from bplab.classroom.course import SILENT, Course
+from bplab.classroom.register import open_gradebook
 
 
 def release(course: Course) -> None:
     """Rebuild the release folder with nbgrader's own converter."""
-    # The converter deletes the old release first, so find errors in the source before it starts.
-    names = [lesson.name for lesson in course.lessons]
+    # This also finds errors in the source, before the converter deletes the old release.
+    open_gradebook(course).close()
     config = copy.deepcopy(course.config)
     config.SaveCells.enabled = False
-    directory = CourseDirectory(config=config, assignment_id=course.assignment)
-    converter = GenerateAssignment(directory, config=config, log=SILENT)
+    converter = GenerateAssignment(course.directory, config=config, log=SILENT)
     converter.force = converter.no_database = True
     try:
         converter.start()
@@ -24,4 +23,4 @@ def release(course: Course) -> None:
         raise Refusal(
             f"The release failed. For the details: nbgrader generate_assignment {course.assignment}"
         ) from None
-    print(f"Released {len(names)} notebooks to {course.folder('release')}")
+    print(f"Released {len(course.lessons)} notebooks to {course.folder('release')}")

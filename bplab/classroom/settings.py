@@ -1,19 +1,42 @@
 """What an instructor may set in ``nbgrader_config.py``, as ``c.Grading.NAME``."""
 
 from dataclasses import dataclass
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 from traitlets import Bool, Float, Integer, List, Unicode
 from traitlets.config import Configurable
 
+from bplab.classroom import Refusal
+
 MB = 1_000_000
+
+# The fixed limits. docs/grading.md lists them all.
+CELL_TEXT = 20_000
+CELL_OUTPUT = 5 * MB
+NOTEBOOK_OUTPUT = 20 * MB
+SCRATCH = 200 * MB
+PROCESSES = 64
+STOPS = 12
+NOTEBOOK_CELLS = 1000
+CELL_SOURCE = 100_000
+FILE_SIZE = 100 * MB
+SUBMISSION_SIZE = 500 * MB
+DOWNLOAD_SIZE = 10_000 * MB
+ZIP_DEPTH = 3
 
 
 @dataclass(frozen=True)
 class Limits:
     """What one notebook may use while it runs."""
 
-    cell_seconds: float = 30
+    cell_seconds: float = 20
     memory_mb: int = 2000
+
+    @property
+    def notebook_seconds(self) -> float:
+        """Enough for every cell that may be stopped, and as much again."""
+        return 2 * STOPS * self.cell_seconds
 
 
 class Grading(Configurable):
@@ -43,3 +66,16 @@ class Grading(Configurable):
     @property
     def limits(self) -> Limits:
         return Limits(self.cell_seconds, self.memory_mb)
+
+    @property
+    def due_date(self) -> datetime | None:
+        if not self.due:
+            return None
+        try:
+            day, time, zone = self.due.split()
+            return datetime.fromisoformat(f"{day} {time}").replace(tzinfo=ZoneInfo(zone))
+        except (ValueError, KeyError, OSError):
+            raise Refusal(
+                f"c.Grading.due is {self.due!r}. It needs a date, a time and a time zone, "
+                'as in "2030-01-15 17:00 Europe/Stockholm".'
+            ) from None

@@ -1,0 +1,124 @@
+"""One notebook's run: plain data in and out, so that any thread or machine can do it."""
+
+import base64
+import dataclasses
+import functools
+import hashlib
+import time
+from dataclasses import dataclass, field
+from importlib import metadata
+from pathlib import Path
+
+import bplab
+from bplab.checks.probes import SEED_VARIABLE
+from bplab.classroom import Refusal
+from bplab.classroom.execution import processes
+from bplab.classroom.execution.outcomes import Outcome, text_output
+from bplab.classroom.execution.processes import Connection, Machine, Stopped
+from bplab.classroom.settings import NOTEBOOK_OUTPUT, STOPS
+from bplab.files import COURSE_FILES
+
+
+@functools.cache
+def library_fingerprint() -> str:
+    """Changes whenever code or data that could change a mark does."""
+    digest = hashlib.sha256(f"{metadata.version('numpy')} {metadata.version('scipy')}".encode())
+    code, data = Path(bplab.__file__).parent.rglob("*.py"), COURSE_FILES.glob("data/*.csv")
+    for path in [*sorted(code), *sorted(data)]:
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+@dataclass(frozen=True)
+class Step:
+    """One code cell."""
+
+    code: str
+    #: A test's hidden part. It runs only if `code` raised no error.
+    hidden: str = ""
+    #: Names whose meaning after this cell is the instructor's, if they are functions or modules.
+    remember: list[str] = field(default_factory=list)
+    #: For the instructor's cells: names that get their remembered meaning back first.
+    restore: list[str] | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    #: By cell id, in the notebook's order.
+    steps: dict[str, Step]
+    files: dict[str, bytes]
+    machine: Machine
+    seed: int = 0
+    library: str = field(default_factory=library_fingerprint)
+
+
+@dataclass
+class Run:
+    """The outcomes, by cell id. A cell that was never reached has none."""
+
+    visible: dict[str, Outcome] = field(default_factory=dict)
+    hidden: dict[str, Outcome] = field(default_factory=dict)
+
+
+def execute(job: Job) -> Run:
+    """Run every cell. After one that hangs or crashes, start again without it."""
+    if job.library != library_fingerprint():
+        raise Refusal("A worker has another version of bplab, NumPy or SciPy than this machine.")
+    run = Run()
+    deadline = time.monotonic() + job.machine.limits.notebook_seconds
+    for _ in range(STOPS):
+        try:
+            with processes.kernel(job.machine) as kernel:
+                _attempt(job, run, kernel, deadline)
+            break
+        except Stopped:
+            continue
+    return run
+
+
+def _attempt(job: Job, run: Run, kernel: Connection, deadline: float) -> None:
+    def attempt(outcomes: dict[str, Outcome], name: str, code: str, **environment: str) -> Outcome:
+        step = job.steps[name]
+        try:
+            reply = kernel.ask(
+                "run",
+                code=code,
+                remember=step.remember,
+                restore=step.restore,
+                environment=environment,
+            )
+            outcomes[name] = Outcome.from_reply(reply)
+        except Exception as error:
+            reason = str(error) if isinstance(error, Stopped) else "disturbed the grader"
+            outcomes[name] = Outcome(stopped=reason)
+            raise Stopped(reason) from None
+        return outcomes[name]
+
+    def attempt_hidden(name: str) -> None:
+        outcome = attempt(
+            run.hidden, name, job.steps[name].hidden, **{SEED_VARIABLE: str(job.seed)}
+        )
+        run.hidden[name] = dataclasses.replace(outcome, outputs=[])
+
+    kernel.ask("begin", files={k: base64.b64encode(v).decode() for k, v in job.files.items()})
+    paused, room = [], NOTEBOOK_OUTPUT
+    for name, step in job.steps.items():
+        if time.monotonic() > deadline:
+            break
+        if name in run.visible and run.visible[name].stopped:
+            continue
+        outcome = attempt(run.visible, name, step.code)
+        room -= len(str(outcome.outputs))
+        if room < 0 and outcome.outputs:
+            outcome.outputs[:] = [text_output("[The notebook has too much output.]\n")]
+        if step.hidden and not outcome.error and name not in run.hidden:
+            # A hidden part runs after everything that the student will see, in the state that
+            # its cell left. So no later cell can print what it did.
+            if processes.CAN_FORK:
+                kernel.ask("pause")
+                paused.append(name)
+            else:
+                attempt_hidden(name)
+    for name in reversed(paused):
+        kernel.ask("resume")
+        attempt_hidden(name)

@@ -1,0 +1,66 @@
+"""What came of running a cell, checked before anything else reads it."""
+
+import base64
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from nbformat import NotebookNode
+
+from bplab.classroom.markup import clean_html
+
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    #: In the notebook format, and safe to show in a browser.
+    outputs: list[NotebookNode] = field(default_factory=list)
+    #: The probes' reports, by label.
+    reports: dict[str, Any] = field(default_factory=dict)
+    #: The name and message of the first error.
+    error: tuple[str, str] | None = None
+    #: The last value, if it is a number or a truth value.
+    ending: float | None = None
+    #: Why the cell did not reach its end, as the end of the sentence "The cell ...".
+    stopped: str | None = None
+
+    @classmethod
+    def from_reply(cls, reply: Any) -> "Outcome":
+        """Read a kernel's reply. Student code can tamper with it, so expect any exception."""
+        error, ending = reply["error"], reply["ending"]
+        return cls(
+            [_output(output) for output in reply["outputs"]],
+            {str(report["label"]): dict(report) for report in reply["reports"]},
+            None if error is None else (_text(error["ename"]), _text(error["evalue"])),
+            None if ending is None else float(ending),
+        )
+
+
+def text_output(text: str) -> NotebookNode:
+    return NotebookNode(output_type="stream", name="stdout", text=text)
+
+
+def error_output(name: str, message: str, traceback: str | None = None) -> NotebookNode:
+    lines = (traceback or message).splitlines()
+    return NotebookNode(output_type="error", ename=name, evalue=message, traceback=lines)
+
+
+def _text(value: Any) -> str:
+    return _COLOUR_CODE.sub("", str(value)).encode(errors="replace").decode()
+
+
+def _output(output: Any) -> NotebookNode:
+    if "text" in output:
+        return text_output(_text(output["text"]))
+    if "ename" in output:
+        return error_output(*(_text(output[key]) for key in ("ename", "evalue", "traceback")))
+    data = NotebookNode()
+    for kind, form in output["data"].items():
+        if kind in ("image/png", "image/jpeg"):
+            data[kind] = base64.b64encode(base64.b64decode(form)).decode()
+        elif kind == "text/html":
+            data[kind] = clean_html(_text(form))
+        elif kind in ("text/markdown", "text/plain"):
+            data[kind] = _text(form)
+    return NotebookNode(output_type="display_data", data=data, metadata=NotebookNode())

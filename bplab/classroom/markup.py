@@ -1,0 +1,85 @@
+"""Markdown, maths and code as HTML that needs no network and can run no script."""
+
+import functools
+import html
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import jinja2
+import mistune
+import nh3
+from latex2mathml.converter import convert
+from nbconvert.filters.markdown_mistune import MarkdownWithMath
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import PythonLexer
+
+_MATHS_TAGS = set(
+    "math menclose mfrac mi mn mo mover mpadded mphantom mroot mrow mspace msqrt mstyle msub "  # noqa: SIM905
+    "msubsup msup mtable mtd mtext mtr munder munderover".split()
+)
+_MATHS_ATTRIBUTES = set(
+    "accent columnalign display displaystyle fence form linethickness lspace mathvariant "  # noqa: SIM905
+    "maxsize minsize movablelimits rspace stretchy width".split()
+)
+_EMBEDDED = re.compile(r"data:image/(png|jpeg|gif);base64,")
+
+
+def clean_html(text: str, images: Mapping[str, str] | None = None) -> str:
+    """Keep harmless markup only. `images` gives the address to use for each image's name."""
+
+    def check(tag: str, attribute: str, value: str) -> str | None:
+        if attribute == "src":
+            value = (images or {}).get(value, value)
+            is_local = re.fullmatch(r"\w[\w/-]*\.\w+", value)
+            return value if is_local or _EMBEDDED.match(value) else None
+        return None if value.strip().lower().startswith("data:") else value
+
+    return nh3.clean(
+        text,
+        tags=nh3.ALLOWED_TAGS | _MATHS_TAGS,
+        attributes={**nh3.ALLOWED_ATTRIBUTES, **dict.fromkeys(_MATHS_TAGS, _MATHS_ATTRIBUTES)},
+        attribute_filter=check,
+        url_schemes={"http", "https", "mailto", "data", "attachment"},
+    )
+
+
+class _Renderer(mistune.HTMLRenderer):
+    """Renders the maths that nbconvert's parser finds as MathML, which browsers show unaided."""
+
+    def inline_math(self, body: str, display: str = "inline") -> str:
+        try:
+            return convert(body, display=display)
+        except Exception:  # The converter has no common base for its errors.
+            return f"<code>{html.escape(body)}</code>"
+
+    def block_math(self, body: str) -> str:
+        return self.inline_math(body, "block")
+
+    def latex_environment(self, name: str, body: str) -> str:
+        return self.block_math(rf"\begin{{{name}}}{body}\end{{{name}}}")
+
+
+@functools.lru_cache(maxsize=1000)
+def _render(source: str) -> str:
+    return str(MarkdownWithMath(renderer=_Renderer(escape=False))(source))
+
+
+@jinja2.pass_context
+def markdown(context: Any, source: str) -> str:
+    """A template filter, for feedback and for Formgrader, where it replaces ``markdown2html``.
+
+    It embeds the template's ``images``, and what is attached to its current ``cell``.
+    """
+    images = dict(context.get("images", {}))
+    for name, forms in context.get("cell", {}).get("attachments", {}).items():
+        for kind, content in forms.items():
+            images[f"attachment:{name}"] = f"data:{kind};base64,{content}"
+    return clean_html(_render(source), images)
+
+
+@functools.lru_cache(maxsize=1000)
+def python(source: str) -> str:
+    """A template filter that colours code."""
+    return highlight(source, PythonLexer(), HtmlFormatter(noclasses=True, nobackground=True))

@@ -1,0 +1,100 @@
+"""Reading a notebook file that may be damaged, and writing one."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from nbformat import NotebookNode
+
+from bplab.classroom.settings import CELL_SOURCE, NOTEBOOK_CELLS
+
+_PASTED_IMAGE = re.compile(r"data:image/\w+;base64,[\w+/=]+")
+
+
+class Unreadable(Exception):
+    """The message ends the sentence "The file ..."."""
+
+
+@dataclass(frozen=True)
+class Contents:
+    cells: list[NotebookNode]
+    #: False if the file breaks off, so that later cells are lost.
+    complete: bool = True
+    #: Whether Jupyter can open the file as it is.
+    opens: bool = True
+
+
+def read_cells(data: bytes) -> Contents:
+    """The cells of a notebook, or as many as come before the damage."""
+    try:
+        cells, complete = json.loads(data)["cells"], True
+    except (ValueError, LookupError, TypeError, RecursionError):
+        cells, complete = _salvage(data.decode(errors="replace")), False
+    if not isinstance(cells, list) or not cells or not all(isinstance(c, dict) for c in cells):
+        raise Unreadable("is empty, or is not a notebook")
+    if len(cells) > NOTEBOOK_CELLS:
+        raise Unreadable(f"has more than {NOTEBOOK_CELLS} cells")
+    opens = complete and json.detect_encoding(data) == "utf-8"
+    return Contents([_cell(cell) for cell in cells], complete, opens)
+
+
+def _salvage(text: str) -> list[Any]:
+    cells, decoder, comma = [], json.JSONDecoder(), re.compile(r"\s*,\s*")
+    gap = re.search(r'"cells"\s*:\s*\[\s*', text)
+    while gap:
+        try:
+            cell, end = decoder.raw_decode(text, gap.end())
+        except (ValueError, RecursionError):
+            break
+        cells.append(cell)
+        gap = comma.match(text, end)
+    return cells
+
+
+def _text(value: Any) -> str:
+    lines = value if isinstance(value, list) else [value or ""]
+    return "".join(map(str, lines)).encode(errors="replace").decode()
+
+
+def _mapping(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _cell(raw: dict[str, Any]) -> NotebookNode:
+    """The parts of a cell that grading reads, each of the type that it should have."""
+    name = _mapping(_mapping(raw.get("metadata")).get("nbgrader")).get("grade_id")
+    outputs = raw.get("outputs")
+    cell = NotebookNode(
+        cell_type=raw["cell_type"] if raw.get("cell_type") in ("code", "markdown") else "raw",
+        id=_text(raw.get("id")),
+        metadata={"nbgrader": {"grade_id": name}} if isinstance(name, str) else {},
+        source=_text(raw.get("source")),
+        attachments={
+            name: {kind: _text(content) for kind, content in _mapping(forms).items()}
+            for name, forms in _mapping(raw.get("attachments")).items()
+        },
+        execution_count=count if isinstance(count := raw.get("execution_count"), int) else None,
+    )
+    # Set apart from the rest, so that the outputs are not converted, however deep they nest.
+    cell["outputs"] = [_mapping(output) for output in outputs] if isinstance(outputs, list) else []
+    prose = cell.source if cell.cell_type == "code" else _PASTED_IMAGE.sub("", cell.source)
+    if len(prose) > CELL_SOURCE:
+        raise Unreadable(f"has a cell of more than {CELL_SOURCE:,} characters")
+    return cell
+
+
+def as_text(cells: list[NotebookNode], like: NotebookNode) -> str:
+    """A notebook file with these cells, and the kernel and format of the notebook `like`."""
+    return json.dumps({**like, "cells": cells}, indent=1, ensure_ascii=False) + "\n"
+
+
+def write(path: Path, content: str | bytes) -> None:
+    """Write a file whole or not at all, even over one that nbgrader has made read-only."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
+    if path.exists():
+        path.chmod(0o644)
+    partial.replace(path)

@@ -1,0 +1,88 @@
+"""Exporters that ``nbgrader_config.py`` gives to nbgrader's own commands and to Formgrader."""
+
+import fnmatch
+import glob
+from pathlib import Path
+from typing import Any
+
+from nbconvert.exporters import Exporter, NotebookExporter
+from nbformat import NotebookNode
+from nbgrader.api import Gradebook
+from nbgrader.converters import NbGraderException
+
+from bplab.classroom import Refusal, feedback, gradebook, intake
+from bplab.classroom.course import Course
+from bplab.classroom.execution.jobs import Run, execute
+from bplab.classroom.grader import Grader, Task
+from bplab.classroom.register import open_gradebook
+from bplab.classroom.standing import sheet
+
+
+def _course(exporter: Any) -> Course:
+    directory = exporter.parent.coursedir
+    return Course(exporter.config, directory.assignment_id, directory)
+
+
+def _gradebook(course: Course) -> Gradebook:
+    return Gradebook(course.directory.db_url, course.directory.course_id)
+
+
+class Autograde(NotebookExporter):
+    """Grades as ``bplab grade`` does. A preprocessor would never get to see a broken file."""
+
+    parent: Any
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        try:
+            self.course = _course(self)
+            self.grader = Grader(self.course)
+            open_gradebook(self.course).close()
+            self.grader.run_references(lambda jobs: map(execute, jobs))
+        except Refusal as refusal:
+            self.log.error("%s", refusal)
+            raise NbGraderException(str(refusal)) from None
+        self.tasks: dict[tuple[str, str], Task] = {}
+        # nbgrader has listed the files that it found. Ask for every lesson in their place: we find
+        # each whatever its file is called.
+        directory = self.course.directory
+        names = fnmatch.filter(self.grader.references, directory.notebook_id)
+        folders = glob.glob(str(self.course.folder("submitted", directory.student_id)))
+        self.parent.assignments = {
+            folder: [str(Path(folder, f"{name}.ipynb")) for name in names] for folder in folders
+        }
+
+    def from_filename(self, filename: str, resources: Any = None, **kwargs: Any) -> tuple[Any, Any]:
+        """nbgrader calls this for the submitted file, then for what the first call returned."""
+        student, lesson = resources["nbgrader"]["student"], resources["nbgrader"]["notebook"]
+        graded = self.course.folder("autograded", student) / f"{lesson}.ipynb"
+        if Path(filename) != graded:
+            with _gradebook(self.course) as book:
+                if (student, lesson) not in self.tasks:
+                    (submission,) = intake.submissions(self.course, [student])
+                    tasks = self.grader.tasks(book, submission)
+                    self.tasks = {(student, task.lesson.name): task for task in tasks}
+                task = self.tasks.pop((student, lesson))
+                self.grader.finish(book, task, execute(task.job) if task.job else Run())
+                gradebook.apply_late_penalties(book, self.course, student)
+        return graded.read_text(encoding="utf-8"), {**resources, "output_extension": ".ipynb"}
+
+
+class Feedback(Exporter):
+    """Writes the same pages as ``bplab grade``."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.file_extension = ".html"
+        self.course = _course(self)
+
+    def from_notebook_node(
+        self, nb: NotebookNode, resources: Any = None, **kwargs: Any
+    ) -> tuple[Any, Any]:
+        student, name = resources["nbgrader"]["student"], resources["nbgrader"]["notebook"]
+        (lesson,) = [lesson for lesson in self.course.lessons if lesson.name == name]
+        with _gradebook(self.course) as book:
+            notebook = book.find_submission_notebook(name, self.course.assignment, student)
+            marks = sheet(self.course, lesson, notebook, student)
+        page = feedback.page(self.course, lesson, nb.cells, marks)
+        return page, {**resources, "output_extension": ".html"}
