@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from numpy.typing import ArrayLike
 
 from bplab.cost import Problem
@@ -70,7 +70,11 @@ def _legend_below(figure: Figure, axes: list[Axes]) -> None:
         handles, labels = ax.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
     figure.legend(
-        list(entries.values()), list(entries), loc="outside lower center", ncols=3, frameon=False
+        list(entries.values()),
+        list(entries),
+        loc="outside lower center",
+        ncols=min(len(entries), 4),
+        frameon=False,
     )
 
 
@@ -89,6 +93,17 @@ def find_parameter(model: Model, name: str) -> Parameter:
     """Return the model's parameter of that name."""
     require_known([name], model.names, "parameter")
     return model.parameters[model.names.index(name)]
+
+
+class _FewLogTicks(LogLocator):
+    """Ticks for a log axis whose labels fit a small panel, however narrow its range."""
+
+    def tick_values(self, vmin: float, vmax: float) -> Any:
+        if vmax < 8 * vmin:
+            return MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(vmin, vmax)
+        if vmax < 100 * vmin:
+            return LogLocator(subs=[1, 3]).tick_values(vmin, vmax)
+        return LogLocator(numticks=4).tick_values(vmin, vmax)
 
 
 class Scale(NamedTuple):
@@ -115,6 +130,10 @@ class Scale(NamedTuple):
         ax.set(**{f"{which}label": self.label})
         if self.log:
             ax.set(**{f"{which}scale": "log"})
+            axis = ax.xaxis if which == "x" else ax.yaxis
+            axis.set_major_locator(_FewLogTicks())
+            axis.set_major_formatter("{x:g}")
+            axis.set_minor_locator(NullLocator())
 
     def spaced(self, low: float, high: float, count: int) -> Array:
         """Return values that are evenly spaced on this scale."""
@@ -221,7 +240,7 @@ def traces(sampling: "Sampling", model: Model | None = None) -> Figure:
     figure, axes = _panels(len(names), columns=2, size=(4.2, 1.9))
     for i, (ax, name) in enumerate(zip(axes, names, strict=True)):
         ax.set_prop_cycle(color=COLOURS)
-        ax.plot(chains[..., i], lw=0.5, alpha=0.8)
+        ax.plot(chains[..., i], lw=0.8)
         ax.set_xlabel("Step")
         Scale.choose(name, chains[..., i], model).apply(ax, "y")
     figure.suptitle(f"Chains shown: {chains.shape[1]} of {sampling.chains.shape[1]}")
@@ -258,7 +277,7 @@ def profile(profile: "Profile", ax: Axes | None = None, model: Model | None = No
     """Plot the lowest cost at each value of a parameter or prediction, and the limit."""
     figure, ax = _panel(ax)
     draw_profile(ax, profile, model)
-    ax.set_title(textwrap.fill(profile.verdict, 30))
+    ax.set_title(textwrap.fill(f"{profile.name}: {profile.verdict}", 32))
     ax.legend()
     return figure
 

@@ -115,7 +115,7 @@ def residuals(
     rows = {name: (problem.data["observable"] == name).to_numpy() for name in names}
     misses, bars = {}, {}
     for name, top, bottom in zip(names, above, below, strict=True):
-        (misses[name],) = top.plot([], [], color=plots.ORANGE, lw=3, solid_capstyle="butt")
+        (misses[name],) = top.plot([], [], color=plots.PURPLE, lw=2.5, solid_capstyle="butt")
         width = np.clip(200 / len(names) / rows[name].sum(), 1, 14)
         shade = plots.colour(problem.model, name)
         (bars[name],) = bottom.plot([], [], color=shade, lw=width, solid_capstyle="butt")

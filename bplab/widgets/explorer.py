@@ -3,8 +3,7 @@
 import base64
 import html
 import io
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import ipywidgets
@@ -18,6 +17,10 @@ from PIL import Image
 WIDTH = 760
 DPI = 100
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+STYLE = """
+.bplab-explorer .widget-label { min-width: max-content }
+.bplab-explorer .widget-slider .noUi-handle { background: #0072B2 }
+"""
 
 
 def new_figure(height: int = 320) -> Figure:
@@ -73,24 +76,26 @@ class Explorer(ipywidgets.VBox):
         self.controls = dict(controls)
         self._update = update
         self._holding = False
-        self.image = ipywidgets.Image(format="jpeg", layout={"width": "100%", "margin": "0"})
+        self.image = ipywidgets.Image(format="jpeg", width=WIDTH, layout={"margin": "4px 0"})
         self.caption = ipywidgets.HTML()
         self._draw()
 
         longest = max(len(control.description) for control in controls.values() if _held(control))
         for control in controls.values():
-            control.layout.width = "auto"
+            control.layout.width = "auto" if _held(control) else "12em"
             if _held(control):
-                control.style.description_width = f"{longest + 2}ch"
+                control.style.description_width = f"{longest}ch"
                 control.observe(lambda _: self.refresh(), "value")
-        grid = ipywidgets.GridBox(
-            list(controls.values()),
-            layout={"grid_template_columns": "1fr 1fr", "grid_gap": "0 16px"},
-        )
-        super().__init__([grid, self.image, self.caption], layout={"max_width": f"{WIDTH}px"})
+        columns = {"grid_template_columns": "1fr 1fr", "grid_gap": "0 8px"}
+        buttons = [control for control in controls.values() if not _held(control)]
+        cells = [control for control in controls.values() if _held(control)]
+        cells += [ipywidgets.HBox(buttons)] if buttons else []
+        grid = ipywidgets.GridBox(cells, layout=columns)
+        super().__init__([grid, self.image, self.caption], layout={"max_width": "960px"})
+        self.add_class("bplab-explorer")
         self._still_class = f"bplab-still-{self.model_id}"
-        hide_still = f"<style>.{self._still_class} {{ display: none }}</style>"
-        self.children += (ipywidgets.HTML(hide_still, layout={"display": "none"}),)
+        style = f"<style>{STYLE} .{self._still_class} {{ display: none }}</style>"
+        self.children += (ipywidgets.HTML(style, layout={"display": "none"}),)
 
     def _draw(self) -> None:
         self.picture, self.text = self._update()
@@ -104,15 +109,13 @@ class Explorer(ipywidgets.VBox):
     def refresh(self) -> None:
         """Follow the controls, unless several of them are being set."""
         if not self._holding:
-            with self.changing():
-                pass
+            self.change(lambda: None)
 
-    @contextmanager
-    def changing(self) -> Iterator[None]:
-        """Draw once after the block, however many controls it sets, or show what went wrong."""
+    def change(self, action: Callable[[], None]) -> None:
+        """Run `action` and draw once, however many controls it sets, or show what went wrong."""
         self._holding = True
         try:
-            yield
+            action()
             self._draw()
         except (Exception, KeyboardInterrupt) as error:
             self.caption.value = error_text(error)
@@ -124,8 +127,7 @@ class Explorer(ipywidgets.VBox):
 
         def clicked(button: ipywidgets.Button) -> None:
             button.disabled = True
-            with self.changing():
-                action()
+            self.change(action)
             button.disabled = False
 
         self.controls[name].on_click(clicked)

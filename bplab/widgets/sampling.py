@@ -1,14 +1,17 @@
 """A Markov chain's step size, and samples two parameters at a time."""
 
 import math
+from collections.abc import Sequence
+from functools import reduce
 
 import ipywidgets
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import MaxNLocator
+from PIL import Image, ImageChops
 
 from bplab import plots
 from bplab.cost import Problem
+from bplab.diagnostics import diagnose
 from bplab.model import Array, Model
 from bplab.random_walk import metropolis
 from bplab.solvers import Fit
@@ -94,9 +97,22 @@ def step_size(problem: Problem, fit: Fit, name: str) -> Explorer:
         trace.set_data(np.arange(n_steps), target.value(chain))
         bars.set_data(np.histogram(chain, edges)[0] / (n_steps * (edges[1] - edges[0])))
         accepted = np.mean(np.diff(chain) != 0)
-        return picture, f"{accepted:.0%} of the {n_steps:,} proposals were accepted."
+        worth = diagnose(chain[:, None], [name])["ess"].iloc[0]
+        return picture, (
+            f"{accepted:.0%} of the proposals were accepted. "
+            f"Effective sample size: {worth:.0f} from {n_steps:,} steps."
+        )
 
     return Explorer({"step": slider}, update)
+
+
+class _Layered(Picture):
+    """A picture with ready-made images laid over it, their white left clear."""
+
+    layers: Sequence[Image.Image] = ()
+
+    def frame(self) -> Image.Image:
+        return reduce(ImageChops.darker, self.layers, super().frame())
 
 
 def pairs(samples: pd.DataFrame, model: Model | None = None) -> Explorer:
@@ -108,7 +124,11 @@ def pairs(samples: pd.DataFrame, model: Model | None = None) -> Explorer:
     if len(names) < 2 or samples.empty:
         raise ValueError(f"pairs needs samples of two or more columns, not shape {samples.shape}.")
     shown = samples.sample(min(len(samples), MOST_POINTS), random_state=0)
-    scales = {name: plots.Scale.choose(name, shown[name], model) for name in names}
+    columns, labels = {}, {}
+    for name in names:
+        label, log = plots.Scale.choose(name, shown[name], model)
+        columns[name] = np.log10(shown[name]) if log else shown[name]
+        labels[name] = f"log10 of {label}" if log else label
     menus = {
         "x": ipywidgets.Dropdown(options=names, index=0, description="Across"),
         "y": ipywidgets.Dropdown(options=names, index=1, description="Up"),
@@ -118,21 +138,28 @@ def pairs(samples: pd.DataFrame, model: Model | None = None) -> Explorer:
     figure.set_layout_engine("none")
     ax = figure.add_axes((0.13, 0.14, 0.84, 0.8))
     (dots,) = ax.plot([], [], ".", color=plots.BLUE, ms=4, mew=0, alpha=0.5)
-    ax.xaxis.set_label_coords(0.5, -0.1)
-    ax.yaxis.set_label_coords(-0.11, 0.5)
-    picture = Picture(figure, [dots, ax.xaxis, ax.yaxis])
+    ax.locator_params(nbins=6)
+    picture = _Layered(figure, [dots, ax.xaxis, ax.yaxis])
 
-    def update() -> tuple[Picture, str]:
-        columns = []
-        for menu, axis in zip(menus.values(), (ax.xaxis, ax.yaxis), strict=True):
-            (label, log), values = scales[menu.value], shown[menu.value].to_numpy()
-            columns.append(np.log10(values) if log else values)
-            axis.set_label_text(f"log10 of {label}" if log else label)
-        dots.set_data(columns)
+    def choose(x: str, y: str) -> None:
+        dots.set_data(columns[x], columns[y])
+        ax.set(xlabel=labels[x], ylabel=labels[y])
         ax.relim()
         ax.autoscale_view()
+
+    # An axis is slow to draw, so each column's two are drawn beforehand.
+    layers = {}
+    picture.frame()
+    for name in names:
+        choose(name, name)
+        for which, axis in [("x", ax.xaxis), ("y", ax.yaxis)]:
+            picture.moving = [axis]
+            layers[which, name] = picture.frame()
+    picture.moving = [dots]
+
+    def update() -> tuple[Picture, str]:
+        choose(menus["x"].value, menus["y"].value)
+        picture.layers = [layers[which, menu.value] for which, menu in menus.items()]
         return picture, f"{len(shown):,} of {len(samples):,} samples are shown."
 
-    ax.xaxis.set_major_locator(MaxNLocator(4))
-    ax.yaxis.set_major_locator(MaxNLocator(4))
     return Explorer(menus, update)

@@ -15,21 +15,35 @@ from bplab.widgets.parameters import ParameterSliders, Ranges
 SOLVERS = ["local", "swarm", "annealing", "evolution"]
 
 
-def _draw_landscape(ax: Axes, problem: Problem, across: list[int]) -> None:
-    """Colour the plane of the problem's two parameters by cost. `across` is their order."""
-    parameters = [problem.model.parameters[i] for i in across]
-    count = 240 if problem.model.solution else 40
-    x, y = np.meshgrid(*(plots.Scale.of(p).spaced(p.lower, p.upper, count) for p in parameters))
-    costs = problem.cost(np.column_stack([x.ravel(), y.ravel()])[:, across]).reshape(x.shape)
+def _draw_landscape(ax: Axes, problem: Problem, start: ParameterSliders) -> None:
+    """Colour the plane of the two sliders' parameters by cost."""
+    model = problem.model
+    scales = [plots.Scale.of(plots.find_parameter(model, name)) for name in start.ranges]
+    count = 400 if model.solution else 40
+    ranges = zip(scales, start.ranges.values(), strict=True)
+    x, y = np.meshgrid(*(scale.spaced(low, high, count) for scale, (low, high) in ranges))
+    thetas = np.tile(model.vector(start.first), (x.size, 1))
+    thetas[:, [model.names.index(name) for name in start.ranges]] = np.c_[x.ravel(), y.ravel()]
+    costs = problem.cost(thetas).reshape(x.shape)
     finite = costs[np.isfinite(costs)]
     if not finite.size:
         raise ValueError("The simulation fails everywhere in these ranges.")
     lowest = max(finite.min(), 0.1)
     colours = LogNorm(lowest, max(np.percentile(finite, 90), 10 * lowest))
-    mesh = ax.pcolormesh(x, y, costs, norm=colours, cmap="cividis", shading="nearest")
-    ax.figure.colorbar(mesh, label="Cost (dark is low)", extend="max", pad=0.02)
-    for which, parameter in zip("xy", parameters, strict=True):
-        plots.Scale.of(parameter).apply(ax, which)
+    # The grid is even on each axis's own scale, so it is an image that fills the panel.
+    edges = (-0.5 / (count - 1), 1 + 0.5 / (count - 1))
+    image = ax.imshow(
+        costs,
+        "cividis",
+        colours,
+        aspect="auto",
+        origin="lower",
+        extent=(*edges, *edges),
+        transform=ax.transAxes,
+    )
+    ax.figure.colorbar(image, label="Cost (dark is low)", extend="max", format="%g", pad=0.02)
+    for which, scale in zip("xy", scales, strict=True):
+        scale.apply(ax, which)
     ax.set(xlim=(x.min(), x.max()), ylim=(y.min(), y.max()))
 
 
@@ -52,7 +66,7 @@ def landscape(problem: Problem, theta: Theta, ranges: Ranges) -> Explorer:
 
     figure = new_figure(360)
     ax = figure.subplots()
-    _draw_landscape(ax, plane, across)
+    _draw_landscape(ax, problem, start)
     (path,) = ax.plot([], [], ".-", color=plots.VERMILION, lw=1.5, label="Best point so far")
     (first,) = ax.plot([], [], "o", mfc="white", mec="black", ms=9, clip_on=False, label="Start")
     (last,) = ax.plot([], [], "*", mfc="white", mec="black", ms=15, clip_on=False, label="End")

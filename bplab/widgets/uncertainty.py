@@ -46,35 +46,34 @@ class _Limits:
 
 def limits(problem: Problem, fit: Fit) -> Explorer:
     """Move the cost limit and see every parameter's interval within its bounds."""
-    choice = _Limits(problem, fit, 6)
-    ends = {
-        limit: intervals(problem, fit, limit)[["lower", "upper"]].to_numpy()
-        for limit in choice.values
-    }
+    choice = _Limits(problem, fit, 5)
+    tables = {limit: intervals(problem, fit, limit) for limit in choice.values}
     parameters = problem.model.parameters
-    figure = new_figure(40 + 46 * len(parameters))
+    figure = new_figure(40 + 44 * len(parameters))
     figure.set_layout_engine("constrained", h_pad=0.01)
-    bars, texts = [], []
+    bars = []
     for i, ax in enumerate(figure.subplots(len(parameters), squeeze=False)[:, 0]):
         plots.draw_bounds(ax, parameters[i])
         ax.set_ylim(2.5, -1)
         bars += ax.plot([], [], "|-", color=plots.BLUE, lw=7, ms=7, solid_capstyle="butt")
         for row, (limit, name) in enumerate(choice.names.items()):
             shade, label = [plots.ORANGE, plots.BLACK][row], f"{name}, {limit:.4g}"
-            ax.plot(ends[limit][i], [1.2 + 0.7 * row] * 2, "|-", ms=3, color=shade, label=label)
-        texts.append(ax.text(0.5, -0.1, "", size=8, ha="center", va="top", transform=ax.transAxes))
+            ends = tables[limit][["lower", "upper"]].iloc[i]
+            ax.plot(ends, [1.2 + 0.7 * row] * 2, "|-", ms=3, color=shade, label=label)
     bars[-1].set_label("The slider's limit")
-    figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=3)
-    picture = Picture(figure, [*bars, *texts])
+    handles, labels = ax.get_legend_handles_labels()
+    figure.legend(handles, labels, loc="outside upper center", ncols=3, frameon=False)
+    picture = Picture(figure, bars)
 
     def update() -> tuple[Picture, str]:
-        table = ends[choice.slider.value]
-        for bar, text, (lower, upper) in zip(bars, texts, table, strict=True):
-            bar.set_data([lower, upper], [0, 0])
-            text.set_text(f"{lower:.4g} to {upper:.4g}")
-        reached = np.isclose(table, problem.model.bounds, atol=0).sum()
-        count = f" {reached} of the {table.size} ends are at a bound (the ends of the grey strips)."
-        return picture, choice.describe() + count
+        table = tables[choice.slider.value]
+        narrower = []
+        for bar, parameter, row in zip(bars, parameters, table.itertuples(), strict=True):
+            bar.set_data([row.lower, row.upper], [0, 0])
+            if (row.lower, row.upper) != (parameter.lower, parameter.upper):
+                narrower.append(f"{parameter.name} from {row.lower:.4g} to {row.upper:.4g}")
+        filled = f"{len(bars) - len(narrower)} of {len(bars)} intervals fill their bounds (grey)."
+        return picture, f"{choice.describe()} {filled}\n{'; '.join(narrower)}"
 
     return Explorer({"limit": choice.slider}, update)
 
@@ -102,7 +101,7 @@ class _ProfileView:
         self._dot.set_data([value], [min(cost, self._top)])
         side = "within" if cost <= profile.cost_limit * (1 + 1e-6) else "over"
         others = ", ".join(
-            f"{name} {other:.4g}"
+            f"{name}={other:.4g}"
             for name, other in zip(self._names, theta, strict=True)
             if name != profile.name
         )
@@ -126,14 +125,10 @@ def profile_point(problem: Problem, fit: Fit, names: Sequence[str]) -> Explorer:
         slider.max = len(view.profile.values) - 1
         slider.value = view.best
 
-    def chosen(_: object) -> None:
-        with explorer.changing():
-            begin_at_fit()
-
     begin_at_fit()
-    menu.observe(chosen, "index")
+    menu.observe(lambda _: explorer.change(begin_at_fit), "value")
     controls = {"name": menu, "point": slider}
-    explorer = Explorer(controls, lambda: views[menu.value].show(slider.value))
+    explorer: Explorer = Explorer(controls, lambda: views[menu.value].show(slider.value))
     return explorer
 
 

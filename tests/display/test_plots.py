@@ -70,6 +70,19 @@ def test_log_axes_come_from_the_model_or_else_from_the_values(logistic):
     assert [ax.get_xscale() for ax in plots.distributions(samples).axes] == ["log", "linear"]
 
 
+@pytest.mark.parametrize("low, high", [(0.42, 0.58), (0.6, 4), (0.5, 40), (1e-6, 1e3)])
+def test_the_labels_of_a_log_axis_do_not_overlap(logistic, low, high):
+    samples = pd.DataFrame(dict.fromkeys(["r", "a", "b", "c"], np.geomspace(low, high, 9)))
+    figure = plots.distributions(samples, logistic.model)
+    figure.draw_without_rendering()
+    ax = figure.axes[0]
+    left, right = ax.get_xlim()
+    labels = ax.get_xticklabels(which="both")
+    boxes = [each.get_window_extent() for each in labels if left <= each.get_position()[0] <= right]
+    assert len(boxes) >= 2
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+
+
 def test_no_samples_is_a_clear_error():
     with pytest.raises(ValueError, match="no samples"):
         plots.distributions(pd.DataFrame({"r": []}))

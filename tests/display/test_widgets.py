@@ -86,9 +86,10 @@ def test_every_solver_ends_at_the_minimum_with_the_axes_as_named(line):
     explorer.controls["slope"].value = -6
     assert start.get_xydata()[0] == pytest.approx([-6, 0])
     assert end.get_xydata()[0] == pytest.approx([3, 2], abs=1e-3)
-    mesh = explorer.picture.figure.axes[0].collections[0]
-    darkest = np.unravel_index(mesh.get_array().argmin(), mesh.get_array().shape)
-    assert mesh.get_coordinates()[darkest].tolist() == pytest.approx([3, 2], abs=0.1)
+    (ax, _) = explorer.picture.figure.axes
+    x, y = ax.transData.transform([[3, 2], [2, 3], [3, -2], [-3, 2]]).round().astype(int).T
+    explorer.controls["solver"].value = "swarm"
+    assert pixels(explorer.image.value)[-y, x].sum(axis=1).argmin() == 0
     for solver in ["swarm", "annealing", "evolution"]:
         explorer.controls["solver"].value = solver
         assert not len(end.get_xdata())

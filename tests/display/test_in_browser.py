@@ -1,0 +1,98 @@
+"""Plots and widgets as a student meets them: in JupyterLab, in Chromium."""
+
+import shutil
+
+import nbformat
+import pytest
+from browser import jupyterlab
+from playwright.sync_api import expect
+
+from bplab.files import COURSE_FILES
+
+CELLS = {
+    "setup": "from bplab import blood_pressure, plots, widgets\nproblem = blood_pressure.problem()",
+    "first plot": "plots.fit(problem, {})",
+    "plot, then more": "plots.fit(problem, {})\nplots.residuals(problem, {})",
+    "widget": "widgets.residuals(problem, fit_button=True)",
+    "button": (
+        "def demonstrate():\n"
+        "    print('Some text')\n"
+        "    plots.fit(problem, {})\n"
+        "    return plots.residuals(problem, {})\n"
+        "widgets.button('Demonstrate', demonstrate)"
+    ),
+    "failing button": "widgets.button('Divide', lambda: 1 / 0)",
+}
+PATIENCE = {"timeout": 60_000}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("lab")
+
+
+@pytest.fixture(scope="module")
+def lab(folder):
+    with jupyterlab(folder) as running:
+        yield running
+
+
+def test_a_slider_in_a_released_notebook_changes_the_figure(lab, folder):
+    (notebook,) = (COURSE_FILES / "release" / "bp_lab").glob("task1_*.ipynb")
+    shutil.copy(notebook, folder)
+    lab.open(notebook.name)
+    lab.run_all()
+    widget = lab.page.locator(".widget-vbox", has=lab.page.locator(".widget-slider")).first
+    figure = widget.locator("img")
+    before, address = figure.screenshot(), figure.get_attribute("src")
+
+    widget.locator(".noUi-handle").first.hover()
+    lab.page.mouse.down()
+    track = widget.locator(".noUi-base").first.bounding_box()
+    lab.page.mouse.move(track["x"] + 0.9 * track["width"], track["y"], steps=3)
+    lab.page.mouse.up()
+
+    expect(figure).not_to_have_attribute("src", address, **PATIENCE)
+    expect(widget.get_by_role("alert")).to_have_count(0)
+    assert figure.screenshot() != before
+
+
+def test_each_figure_shows_once_with_a_kernel_and_without(lab, folder):
+    notebook = nbformat.v4.new_notebook(
+        cells=[nbformat.v4.new_code_cell(source) for source in CELLS.values()],
+        metadata={"kernelspec": {"name": "python3", "display_name": "Python 3"}},
+    )
+    nbformat.write(notebook, folder / "figures.ipynb")
+    lab.open("figures.ipynb")
+    lab.run_all()
+    cell = {name: lab.page.locator(".jp-CodeCell").nth(i) for i, name in enumerate(CELLS)}
+
+    def expect_pictures(name, count):
+        cell[name].scroll_into_view_if_needed()
+        expect(cell[name].locator("img:visible")).to_have_count(count, **PATIENCE)
+
+    expect_pictures("first plot", 1)
+    expect_pictures("plot, then more", 2)
+
+    cell["widget"].get_by_role("button", name="Fit from here").click()
+    widget = cell["widget"].locator(".widget-vbox")
+    expect(widget).to_contain_text("Cost 1.243", **PATIENCE)
+    expect_pictures("widget", 1)
+    assert (
+        widget.bounding_box()["height"] < lab.page.locator(".jp-Notebook").bounding_box()["height"]
+    )
+    labels = widget.locator(".widget-label:visible, button")
+    assert labels.evaluate_all("all => all.filter(e => e.scrollWidth > e.clientWidth).length") == 0
+
+    cell["button"].get_by_role("button", name="Demonstrate").click()
+    expect(cell["button"].locator(".widget-vbox")).to_contain_text("Done in", **PATIENCE)
+    expect(cell["button"].locator(".widget-output")).to_contain_text("Some text")
+    expect_pictures("button", 2)
+    cell["failing button"].get_by_role("button", name="Divide").click()
+    expect(cell["failing button"].get_by_role("alert")).to_contain_text("ZeroDivision", **PATIENCE)
+
+    lab.command("docmanager:save")
+    shutil.copy(folder / "figures.ipynb", folder / "reopened.ipynb")
+    lab.open("reopened.ipynb")
+    expect_pictures("widget", 1)
+    expect(cell["widget"].get_by_text("This is a still picture")).to_be_visible()
