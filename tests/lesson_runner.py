@@ -1,0 +1,98 @@
+"""Run one exercise of a source notebook in this process, with any answer in place of its own."""
+
+import functools
+import os
+import tomllib
+from pathlib import Path
+from unittest import mock
+
+import matplotlib
+import nbformat
+
+from bplab.checks import probes
+from bplab.checks.verdicts import CheckFailed
+
+matplotlib.use("agg")
+
+ROOT = Path(__file__).parent.parent
+TASKS = range(1, 10)
+
+
+@functools.cache
+def notebook(task, folder="source"):
+    (path,) = (ROOT / folder / "bp_lab").glob(f"task{task}_*.ipynb")
+    return nbformat.read(path, as_version=4)
+
+
+def graded_cells(task, folder="source"):
+    """The source of each nbgrader cell, by its id."""
+    cells = [cell for cell in notebook(task, folder).cells if "nbgrader" in cell.metadata]
+    return {cell.metadata.nbgrader.grade_id: cell.source for cell in cells}
+
+
+def exercises(task):
+    return [name.removesuffix("_test") for name in graded_cells(task) if name.endswith("_test")]
+
+
+def mistakes(task):
+    path = ROOT / "tests" / "wrong_solutions" / f"task{task}.toml"
+    return tomllib.loads(path.read_text(encoding="utf-8"))["mistake"]
+
+
+def with_mistake(task, mistake):
+    source = graded_cells(task)[mistake["cell"]]
+    assert mistake["old"] in source
+    return source.replace(mistake["old"], mistake["new"])
+
+
+@functools.cache
+def _after_setup(task):
+    names = {}
+    exec(graded_cells(task)["setup"], names)
+    return names
+
+
+class Attempt:
+    """A notebook's variables after its answer cells have run, one of them perhaps replaced."""
+
+    def __init__(self, task, exercise, source=None):
+        self.task, self.exercise = task, exercise
+        self.names = dict(_after_setup(task))
+        cells = graded_cells(task)
+        for name in exercises(task):
+            exec(source if source and name == exercise else cells[name], self.names)
+        self._visible, self._hidden = cells[f"{exercise}_test"].split("### BEGIN HIDDEN TESTS")
+
+    def advice(self):
+        """What the visible check objects to, or None."""
+        try:
+            exec(self._visible, self.names)
+        except CheckFailed as failure:
+            return str(failure)
+        return None
+
+    def reports(self, seed):
+        """What the hidden test reports, by label."""
+        with (
+            mock.patch.object(probes, "display") as display,
+            mock.patch.dict(os.environ, {probes.SEED_VARIABLE: str(seed)}),
+        ):
+            exec(self._hidden, self.names)
+        reports = [call.args[0][probes.MIME_TYPE] for call in display.call_args_list]
+        return {report["label"]: report for report in reports}
+
+    def hidden_failures(self, seed=0):
+        """Why the hidden test fails, by label, whatever the visible check said."""
+        return failures(self.reports(seed), _key(self.task, self.exercise, seed))
+
+
+def failures(reports, key):
+    reasons = {label: probes.judge(reports.get(label), key[label]) for label in key}
+    return {label: reason for label, reason in reasons.items() if reason}
+
+
+@functools.cache
+def _key(task, exercise, seed):
+    key = Attempt(task, exercise).reports(seed)
+    assert key and not failures(key, key), key
+    return key
