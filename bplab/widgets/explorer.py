@@ -144,7 +144,7 @@ class Explorer(ipywidgets.VBox):
         # JupyterLab does not fall back on a widget's image/png when the kernel that made the
         # widget is gone. So the picture is an output of its own, which a live widget hides.
         bundle = self._repr_mimebundle_()
-        view = {WIDGET_VIEW: bundle.pop(WIDGET_VIEW), "text/plain": "Run this cell to explore."}
+        view = {WIDGET_VIEW: bundle.pop(WIDGET_VIEW), "text/plain": "An interactive widget."}
         bundle["text/html"] = (
             f'<div class="{self._still_class}">'
             "<i>This is a still picture. Run the cell to get its controls.</i><br>"

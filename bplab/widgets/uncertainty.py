@@ -18,7 +18,7 @@ from bplab.widgets.explorer import Explorer, Picture, new_figure
 
 
 class _Limits:
-    """A slider over a few cost limits: the two that have names, and `count` in all."""
+    """A slider over up to `count` cost limits, the two that have names among them."""
 
     def __init__(self, problem: Problem, fit: Fit, count: int) -> None:
         interval = fit.cost + chi2_threshold(1)
@@ -141,6 +141,7 @@ def envelope(
     shade = plots.colour(problem.model, observable)
     grid = np.unique(np.asarray(times, dtype=float))
     choice = _Limits(problem, fit, 4)
+    choice.slider.value = choice.values[-1]
     thetas = problem.model.vector(samples)
     costs, curves = problem.cost(thetas), problem.model.simulate(thetas, grid)[observable]
     rounds = [first * 10**power for power in range(9) for first in (1, 2, 5)]
@@ -154,7 +155,7 @@ def envelope(
         passing = curves[costs <= limit]
         for size in sizes if len(passing) else []:
             first = passing[:size]
-            envelopes[limit, size] = len(first), first.min(axis=0), first.max(axis=0)
+            envelopes[limit, size] = len(first), np.fmin.reduce(first), np.fmax.reduce(first)
 
     figure = new_figure()
     ax = figure.subplots()

@@ -161,7 +161,7 @@ def test_the_envelope_takes_the_first_samples_within_the_limit(line, line_fit):
     samples = pd.DataFrame({"slope": 3.0, "level": [9, 2.8, 1.6, 1.2, 0.8]})
     explorer = widgets.envelope(line, line_fit, "height", [0], samples)
     size, limit = explorer.controls["size"], explorer.controls["limit"]
-    size.value = 2
+    size.value, limit.index = 2, 1
     assert number("covers #%", explorer) == round(100 * 1.2 / (2 * np.sqrt(3.8415 / 5)))
     size.value = 5
     assert number("used: #", explorer) == 3
