@@ -1,7 +1,10 @@
 """Run one exercise of a source notebook in this process, with any answer in place of its own."""
 
 import functools
+import json
 import os
+import re
+import shutil
 import tomllib
 from pathlib import Path
 from unittest import mock
@@ -96,3 +99,37 @@ def _key(task, exercise, seed):
     key = Attempt(task, exercise).reports(seed)
     assert key and not failures(key, key), key
     return key
+
+
+def copy_course(folder):
+    """Copy what an instructor needs to `folder`, so that tests leave the checkout alone."""
+    for name in ["source", "release"]:
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns(".*"))
+    shutil.copy(ROOT / "nbgrader_config.py", folder)
+    return folder
+
+
+def secrets():
+    """Lines of solutions, hidden tests, mark schemes, model answers and wrong solutions.
+
+    Short lines are left out: anyone might write them.
+    """
+    region = re.compile(r"BEGIN (SOLUTION|HIDDEN TESTS|MARK SCHEME)(.*?)END \1", re.DOTALL)
+    found = []
+    for task in TASKS:
+        for name, source in graded_cells(task).items():
+            found += (
+                [source] if name.endswith("_answer") else [m[2] for m in region.finditer(source)]
+            )
+        found += [mistake["new"] for mistake in mistakes(task)]
+    lines = {line.strip() for text in found for line in text.splitlines()}
+    return {line for line in lines if len(line) > 45}
+
+
+def leaks(text):
+    """The secrets that `text` holds, plainly or inside a notebook's JSON."""
+    return {
+        line
+        for line in secrets()
+        if line in text or json.dumps(line, ensure_ascii=False)[1:-1] in text
+    }

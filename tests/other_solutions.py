@@ -185,7 +185,7 @@ def loop_with(solve):
     return reversed_profile
 
 
-for method in ["Nelder-Mead", "L-BFGS-B"]:
+for method in ["Nelder-Mead", "L-BFGS-B", "Powell"]:
     answers(7, "reversed_profile")(
         loop_with(lambda f, x, b, args, m=method: optimize.minimize(f, x, args, m, bounds=b))
     )

@@ -71,16 +71,18 @@ def corner_starts() -> np.ndarray:
 class Line:
     """A straight line through new SBP data, for which every profile is known exactly.
 
-    The parameters are SBP at age 30, the rise per decade, and one that has no effect.
+    The parameters are SBP at age 30, the rise per decade, and one that is so poorly known that
+    only its bounds hold it.
     """
 
     def __init__(self, rng: np.random.Generator) -> None:
         table = data(rng)
         self.bounds = [(90.0, 150.0), (-5.0, 15.0), (-1.0, rng.uniform(1, 3))]
-        self._design = self._row(table["time"].to_numpy()) / table[["sem"]].to_numpy()
-        self._target = (table["mean"] / table["sem"]).to_numpy()
-        self.covariance = np.linalg.pinv(self._design.T @ self._design)
-        self.best = self.covariance @ self._design.T @ self._target + [0, 0, 0.5]
+        design = self._row(table["time"].to_numpy()) / table[["sem"]].to_numpy()
+        self._design = np.vstack([design, [0, 0, 0.2]])
+        self._target = np.append(table["mean"] / table["sem"], 0.1)
+        self.covariance = np.linalg.inv(self._design.T @ self._design)
+        self.best = self.covariance @ self._design.T @ self._target
         self.best_cost = self.cost(self.best)
 
     @staticmethod
@@ -103,9 +105,7 @@ class Line:
     def ends(self, limit: float) -> np.ndarray:
         """The least and greatest value of each parameter within a cost limit."""
         reach = np.sqrt((limit - self.best_cost) * np.diag(self.covariance))
-        ends = np.column_stack([self.best - reach, self.best + reach])
-        ends[2] = self.bounds[2]
-        return ends
+        return np.clip([self.best - reach, self.best + reach], *np.transpose(self.bounds)).T
 
 
 class Bell:
