@@ -80,7 +80,7 @@ def in_zip(source: Path | bytes, name: PurePosixPath, limit: int) -> list[File]:
     files = []
     for member in archive.infolist():
         path = _tidy(member.filename)
-        if path.is_absolute() or ".." in path.parts or PureWindowsPath(path).is_absolute():
+        if path.is_absolute() or ".." in path.parts or PureWindowsPath(str(path)).is_absolute():
             raise Refusal(f"{name} is refused: the path {member.filename!r} leads out of it")
         if path.parts and not member.filename.endswith(("/", "\\")):
             files.append(File(path, member.file_size, partial(_unpack, archive, member)))

@@ -1,5 +1,6 @@
 """What role a cell plays in a lesson."""
 
+import functools
 import re
 
 from nbformat import NotebookNode
@@ -25,6 +26,12 @@ def is_illustration(cell: NotebookNode) -> bool:
     return "illustration" in cell.metadata.get("tags", [])
 
 
+def passed(cell: NotebookNode) -> bool:
+    """Whether a test cell was saved with a check's praise, and no error."""
+    kinds = [output.get("output_type") for output in cell.get("outputs", [])]
+    return is_test(cell) and "stream" in kinds and "error" not in kinds
+
+
 def defined_names(cell: NotebookNode) -> set[str]:
     """The names that a code cell defines at its top level, even if it has a syntax error."""
     found = _DEFINITION.findall(cell.source) if cell.cell_type == "code" else []
@@ -33,7 +40,12 @@ def defined_names(cell: NotebookNode) -> set[str]:
 
 def text(cell: NotebookNode) -> str:
     """A cell's source, less the white space that editors change."""
-    return "\n".join(line.rstrip() for line in cell.source.splitlines() if line.strip())
+    return _tidy(cell.source)
+
+
+@functools.lru_cache(maxsize=1000)
+def _tidy(source: str) -> str:
+    return "\n".join(line.rstrip() for line in source.splitlines() if line.strip())
 
 
 def exercise_name(name: str) -> str:

@@ -79,7 +79,7 @@ class Grader:
             steps = marking.steps(rebuilt.cells, lesson.master.cells)
             job = Job(steps, course.files, machine, reference.job.seed) if work.contents else None
             remarks = (work.defect, work.repairs, work.doubts)
-            depends_on = (reference.key, machine.limits, notebook_id, rebuilt, remarks)
+            depends_on = (reference.key, machine.limits, notebook_id, rebuilt.gist(), remarks)
             key = hashlib.sha256(ascii(depends_on).encode()).hexdigest()
             previous = Result.load(course, student, lesson.name)
             if previous and previous.notebook_id != notebook_id:  # From another gradebook.

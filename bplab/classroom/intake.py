@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import json
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -172,7 +173,8 @@ def _copy(course: Course, sender: lms.Sender, files: list[File]) -> None:
 
 def _time(file: File) -> datetime | None:
     try:
-        return parse_utc(file.read().decode("utf-8-sig").strip())
+        # nbgrader reads an offset that stands apart, as in "12:00 +0100", as 100 seconds.
+        return parse_utc(re.sub(r" (?=[+-]\d)", "", file.read().decode("utf-8-sig").strip()))
     except (Refusal, ValueError, OverflowError):
         return None
 

@@ -23,6 +23,9 @@ _MATHS_ATTRIBUTES = set(
     "accent columnalign display displaystyle fence form linethickness lspace mathvariant "  # noqa: SIM905
     "maxsize minsize movablelimits rspace stretchy width".split()
 )
+_TAGS = nh3.ALLOWED_TAGS | _MATHS_TAGS
+_ATTRIBUTE = r"""\s+[\w-]+=("[^"<]*"|'[^'<]*'|[^\s<>"']+)|\s+open"""
+_NO_TAG = re.compile(rf"<(?!!--|/?({'|'.join(_TAGS)})({_ATTRIBUTE})*\s*/?>)", re.IGNORECASE)
 _EMBEDDED = re.compile(r"data:image/(png|jpeg|gif);base64,")
 
 
@@ -38,7 +41,7 @@ def clean_html(text: str, images: Mapping[str, str] | None = None) -> str:
 
     return nh3.clean(
         text,
-        tags=nh3.ALLOWED_TAGS | _MATHS_TAGS,
+        tags=_TAGS,
         attributes={**nh3.ALLOWED_ATTRIBUTES, **dict.fromkeys(_MATHS_TAGS, _MATHS_ATTRIBUTES)},
         attribute_filter=check,
         url_schemes={"http", "https", "mailto", "data", "attachment"},
@@ -63,7 +66,9 @@ class _Renderer(mistune.HTMLRenderer):
 
 @functools.lru_cache(maxsize=1000)
 def _render(source: str) -> str:
-    return str(MarkdownWithMath(renderer=_Renderer(escape=False))(source))
+    rendered = str(MarkdownWithMath(renderer=_Renderer(escape=False))(source))
+    # In "cost<limit and p>0.05" there is no tag, and the marker must see every word.
+    return _NO_TAG.sub("&lt;", rendered)
 
 
 @jinja2.pass_context

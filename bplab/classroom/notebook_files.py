@@ -8,7 +8,7 @@ from typing import Any
 
 from nbformat import NotebookNode
 
-from bplab.classroom.settings import CELL_SOURCE, NOTEBOOK_CELLS
+from bplab.classroom.settings import NOTEBOOK_CELLS, NOTEBOOK_TEXT
 
 _PASTED_IMAGE = re.compile(r"data:image/\w+;base64,[\w+/=]+")
 
@@ -36,8 +36,10 @@ def read_cells(data: bytes) -> Contents:
         raise Unreadable("is empty, or is not a notebook")
     if len(cells) > NOTEBOOK_CELLS:
         raise Unreadable(f"has more than {NOTEBOOK_CELLS} cells")
-    opens = complete and json.detect_encoding(data) == "utf-8"
-    return Contents([_cell(cell) for cell in cells], complete, opens)
+    cells = [_cell(cell) for cell in cells]
+    if sum(len(_PASTED_IMAGE.sub("", cell.source)) for cell in cells) > NOTEBOOK_TEXT:
+        raise Unreadable(f"has more than {NOTEBOOK_TEXT:,} characters of text and code")
+    return Contents(cells, complete, opens=complete and json.detect_encoding(data) == "utf-8")
 
 
 def _salvage(text: str) -> list[Any]:
@@ -79,9 +81,6 @@ def _cell(raw: dict[str, Any]) -> NotebookNode:
     )
     # Set apart from the rest, so that the outputs are not converted, however deep they nest.
     cell["outputs"] = [_mapping(output) for output in outputs] if isinstance(outputs, list) else []
-    prose = cell.source if cell.cell_type == "code" else _PASTED_IMAGE.sub("", cell.source)
-    if len(prose) > CELL_SOURCE:
-        raise Unreadable(f"has a cell of more than {CELL_SOURCE:,} characters")
     return cell
 
 

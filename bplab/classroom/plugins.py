@@ -12,6 +12,7 @@ from nbgrader.converters import NbGraderException
 
 from bplab.classroom import Refusal, feedback, gradebook, intake
 from bplab.classroom.course import Course
+from bplab.classroom.execution import sandbox
 from bplab.classroom.execution.jobs import Run, execute
 from bplab.classroom.grader import Grader, Task
 from bplab.classroom.register import open_gradebook
@@ -36,6 +37,8 @@ class Autograde(NotebookExporter):
         super().__init__(**kwargs)
         try:
             self.course = _course(self)
+            if not self.course.settings.unconfined:
+                sandbox.require()
             self.grader = Grader(self.course)
             open_gradebook(self.course).close()
             self.grader.run_references(lambda jobs: map(execute, jobs))

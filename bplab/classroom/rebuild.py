@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from nbformat import NotebookNode
 from nbgrader.utils import is_locked, is_solution
 
-from bplab.classroom.cells import exercise_name, grade_id, is_test, text
+from bplab.classroom.cells import exercise_name, grade_id, is_test, passed, text
 from bplab.classroom.matching import Cells, Matching
 
 
@@ -22,6 +22,11 @@ class Rebuilt:
     answered: set[str] = field(default_factory=set)
     #: The grade ids of the answers that were given in several different versions.
     several: set[str] = field(default_factory=set)
+
+    def gist(self) -> object:
+        """All that grading depends on, in a form whose `repr` is the same in every run."""
+        cells = [(c.id, c.cell_type, c.source, c.get("attachments"), passed(c)) for c in self.cells]
+        return cells, self.repairs, self.doubts, sorted(self.answered), sorted(self.several)
 
 
 def rebuild(cells: Cells, release: Cells) -> Rebuilt:

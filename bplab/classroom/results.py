@@ -18,6 +18,7 @@ from bplab.classroom.cells import (
     is_illustration,
     is_marked_by_hand,
     is_test,
+    passed,
     text,
 )
 from bplab.classroom.course import Course, Lesson
@@ -106,10 +107,9 @@ def _mark_test(result: Result, cell: NotebookNode, run: Run, reference: Run, sev
     if failure is None:
         return
     result.mistakes[name] = failure.mistake, failure.details
-    saved = [output.get("output_type") for output in cell.outputs]
     if several:
         result.doubts.append(f"{exercise} has several different answers, and the one graded fails")
-    elif failure.visible and "stream" in saved and "error" not in saved:
+    elif failure.visible and passed(cell):
         result.doubts.append(f"the check of {exercise} passed for the student, but fails here")
 
 
@@ -144,8 +144,8 @@ def _outputs(cell: NotebookNode, result: Result, run: Run, reference: Run) -> li
         name = cell.metadata.nbgrader.grade_id
         if name in result.mistakes:
             return [error_output("CheckFailed", "\n".join(result.mistakes[name]).strip())]
-        passed = cell.id in run.visible and result.scores[name] is not None
-        return [text_output("✓ All tests pass.\n")] if passed else []
+        is_passed = cell.id in run.visible and result.scores[name] is not None
+        return [text_output("✓ All tests pass.\n")] if is_passed else []
     outcome = run.visible.get(cell.id)
     if outcome is None:
         is_skipped = bool(run.visible) and is_illustration(cell)

@@ -13,13 +13,14 @@ MB = 1_000_000
 
 # The fixed limits. docs/grading.md lists them all.
 CELL_TEXT = 20_000
+RICH_TEXT = 100_000
 CELL_OUTPUT = 5 * MB
 NOTEBOOK_OUTPUT = 20 * MB
 SCRATCH = 200 * MB
 PROCESSES = 64
 STOPS = 12
 NOTEBOOK_CELLS = 1000
-CELL_SOURCE = 100_000
+NOTEBOOK_TEXT = 300_000
 FILE_SIZE = 100 * MB
 SUBMISSION_SIZE = 500 * MB
 DOWNLOAD_SIZE = 10_000 * MB
@@ -35,8 +36,8 @@ class Limits:
 
     @property
     def notebook_seconds(self) -> float:
-        """Enough for every cell that may be stopped, and as much again."""
-        return 2 * STOPS * self.cell_seconds
+        """By the clock, after which no further cell is started."""
+        return max(600, 30 * self.cell_seconds)
 
 
 class Grading(Configurable):

@@ -5,11 +5,13 @@ import copy
 import csv
 import io
 import shutil
+import zipfile
 from pathlib import Path
 
 import nbformat
 from matplotlib.figure import Figure
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+from nbgrader.api import Gradebook
 
 from bplab.classroom.course import Course
 from bplab.cli import main
@@ -165,3 +167,22 @@ def grade(root, submissions, *options):
     with contextlib.chdir(root):
         assert main(["grade", str(submissions), "--csv", "marks.csv", *map(str, options)]) == 0
     return {row["student"]: row for row in read_csv(root / "marks.csv")}
+
+
+def zipped(files):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data if isinstance(data, bytes) else as_bytes(data))
+    return content.getvalue()
+
+
+def edit_source(root, name, edit):
+    path = root / "source" / "lab" / f"{name}.ipynb"
+    notebook = nbformat.read(path, 4)
+    edit(notebook)
+    nbformat.write(notebook, path)
+
+
+def gradebook(root):
+    return Gradebook(f"sqlite:///{root / 'gradebook.db'}")

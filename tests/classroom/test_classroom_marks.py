@@ -13,7 +13,6 @@ import mock_course as mock
 import pytest
 from mock_course import SHAPES, SUMS, as_bytes, cell, position
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
-from nbgrader.api import Gradebook
 
 CASES = {}
 FILE = f"{SHAPES}.ipynb"
@@ -198,7 +197,7 @@ def unseeded_random(nb):
     insert(nb, "end", f"import random\nprint('drew', {draws})")
 
 
-@case(15, "ok", why="<script>alert(1)</script> ![x](../../../source/lab/task1_shapes.ipynb)")
+@case(15, "ok", why="If a<b and b>c. <script>alert(1)</script> ![](../../../source/x.ipynb)")
 def writes_scripts(nb):
     insert(nb, "end", "from IPython.display import HTML\nHTML('<img src=x onerror=alert(1)>')")
 
@@ -238,7 +237,7 @@ def feedback(root, student):
 
 
 def gradebook_marks(root):
-    with Gradebook(f"sqlite:///{root / 'gradebook.db'}") as book:
+    with mock.gradebook(root) as book:
         return {
             (entry.student_id, notebook.name, grade.name): (grade.auto_score, notebook.flagged)
             for entry in book.find_assignment("lab").submissions
@@ -275,6 +274,7 @@ def test_feedback_names_the_mistake_and_needs_no_network(graded):
         assert part in page
     assert not re.search(r"(src|href)=.https?:", page)
     assert "a new square: the result is not right" in feedback(root, "typed_in_constants")
+    assert "If a&lt;b and b&gt;c." in feedback(root, "writes_scripts")
     assert "ZeroDivisionError" in feedback(root, "error_inside_output_widget")
 
 

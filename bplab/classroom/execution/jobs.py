@@ -72,7 +72,8 @@ def execute(job: Job) -> Run:
                 _attempt(job, run, kernel, deadline)
             break
         except Stopped:
-            continue
+            if processes.CANCELLED.is_set():
+                break
     return run
 
 
@@ -100,7 +101,10 @@ def _attempt(job: Job, run: Run, kernel: Connection, deadline: float) -> None:
         )
         run.hidden[name] = dataclasses.replace(outcome, outputs=[])
 
-    kernel.ask("begin", files={k: base64.b64encode(v).decode() for k, v in job.files.items()})
+    try:
+        kernel.ask("begin", files={k: base64.b64encode(v).decode() for k, v in job.files.items()})
+    except Stopped as reason:
+        raise Refusal(f"No notebook can run here: starting one {reason}.") from None
     paused, room = [], NOTEBOOK_OUTPUT
     for name, step in job.steps.items():
         if time.monotonic() > deadline:

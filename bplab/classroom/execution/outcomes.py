@@ -8,6 +8,7 @@ from typing import Any
 from nbformat import NotebookNode
 
 from bplab.classroom.markup import clean_html
+from bplab.classroom.settings import RICH_TEXT
 
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
@@ -31,7 +32,7 @@ class Outcome:
         error, ending = reply["error"], reply["ending"]
         return cls(
             [_output(output) for output in reply["outputs"]],
-            {str(report["label"]): dict(report) for report in reply["reports"]},
+            {_text(report["label"]): _report(report) for report in reply["reports"]},
             None if error is None else (_text(error["ename"]), _text(error["evalue"])),
             None if ending is None else float(ending),
         )
@@ -50,6 +51,12 @@ def _text(value: Any) -> str:
     return _COLOUR_CODE.sub("", str(value)).encode(errors="replace").decode()
 
 
+def _report(report: Any) -> dict[str, Any]:
+    if "error" in report:
+        return {"error": _text(report["error"])}
+    return {**report, "values": [str(value) for value in report["values"]]}
+
+
 def _output(output: Any) -> NotebookNode:
     if "text" in output:
         return text_output(_text(output["text"]))
@@ -59,6 +66,8 @@ def _output(output: Any) -> NotebookNode:
     for kind, form in output["data"].items():
         if kind in ("image/png", "image/jpeg"):
             data[kind] = base64.b64encode(base64.b64decode(form)).decode()
+        elif len(form) > RICH_TEXT:
+            data.setdefault("text/plain", "[This output is too long to show.]")
         elif kind == "text/html":
             data[kind] = clean_html(_text(form))
         elif kind in ("text/markdown", "text/plain"):

@@ -37,6 +37,9 @@ _ENVIRONMENT = {
 }
 _THREAD = threading.local()
 
+#: Set when nobody waits for the results any more, as after Ctrl+C.
+CANCELLED = threading.Event()
+
 
 @dataclass(frozen=True)
 class Machine:
@@ -82,7 +85,9 @@ class Connection:
     def ask(self, request: str, **arguments: Any) -> Any:
         """Send a request to `kernel.Kernel`, and return its reply."""
         answered = threading.Event()
-        watcher = threading.Thread(target=self._watch, args=[answered], daemon=True)
+        # Only cells are the student's doing. The first request also waits for Python to start.
+        seconds = self.limits.cell_seconds if request == "run" else 60
+        watcher = threading.Thread(target=self._watch, args=[answered, seconds], daemon=True)
         watcher.start()
         try:
             self.requests.write(json.dumps([request, arguments]).encode() + b"\n")
@@ -95,10 +100,9 @@ class Connection:
             answered.set()
             watcher.join()
 
-    def _watch(self, answered: threading.Event) -> None:
+    def _watch(self, answered: threading.Event, seconds: float) -> None:
         # CPU time decides, so that a busy machine changes no mark. The clock ends a sleeper.
-        seconds, started = self.limits.cell_seconds, time.monotonic()
-        cpu_before = None
+        started, cpu_before = time.monotonic(), None
         while not answered.wait(0.25):
             family = _family(self.process.pid)
             cpu, memory = _usage(family)
@@ -111,7 +115,7 @@ class Connection:
                 self.excess = f"used more than {self.limits.memory_mb} MB of memory"
             elif len(family) > PROCESSES:
                 self.excess = f"started more than {PROCESSES} processes"
-            if self.excess:
+            if self.excess or CANCELLED.is_set():
                 _kill(self.process)
                 return
 

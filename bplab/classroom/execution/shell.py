@@ -135,4 +135,5 @@ def _as_number(value: Any) -> float | None:
     """A cell's last value, if it is a number or one or more truth values."""
     if isinstance(value, np.ndarray | np.bool_) and value.dtype == bool:
         return float(value.all())
-    return float(value) if isinstance(value, numbers.Real) else None
+    is_number = isinstance(value, numbers.Real) and not abs(value) > sys.float_info.max
+    return float(value) if is_number else None

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 
 from bplab.classroom import Refusal
+from bplab.classroom.execution.processes import CANCELLED
 
 
 def _cores() -> int:
@@ -26,7 +27,9 @@ def workers(
         try:
             yield pool, count
         finally:
+            CANCELLED.set()
             pool.shutdown(cancel_futures=True)
+            CANCELLED.clear()
         return
     try:
         from distributed import Client

@@ -1,0 +1,71 @@
+"""nbgrader's JupyterLab extensions in Chromium, with the project's configuration as it is."""
+
+import contextlib
+import getpass
+import sys
+
+import mock_course as mock
+import pytest
+from browser import jupyterlab
+from mock_course import SHAPES, SUMS
+from playwright.sync_api import expect
+
+from bplab.cli import main
+
+SCRIPT = "Since $a > 1$. <img src=x onerror='window.ran = true'><script>window.ran = true</script>"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="nbgrader's exchange does not run on Windows")
+def test_fetch_validate_submit_grade_and_mark(course):
+    student = getpass.getuser()
+    with contextlib.chdir(course):
+        assert main(["release"]) == 0
+    with jupyterlab(course) as lab:
+        page = lab.page
+        page.route(lambda url: not url.startswith(lab.url), lambda route: route.abort())
+
+        def visit(path):
+            page.goto(f"{lab.url}{path}?reset&token={lab.token}")
+
+        def assignment_list():
+            visit("lab")
+            page.wait_for_function(
+                "window.jupyterapp?.commands.hasCommand('nbgrader:open-assignment-list')"
+            )
+            lab.command("nbgrader:open-assignment-list")
+
+        visit("formgrader")
+        page.locator("td.release a").click()
+        page.get_by_text("Successfully released").wait_for()
+
+        assignment_list()
+        page.get_by_role("button", name="Fetch", exact=True).click()
+        page.get_by_role("button", name="Submit").wait_for()
+        mock.hand_in(course / "lab", mock.whole(course, area="return 2 * a", why=SCRIPT))
+        page.get_by_role("button", name="Submit").click()
+        page.get_by_role("button", name="Fetch Feedback").wait_for()
+
+        lab.open(f"lab/{SHAPES}.ipynb")
+        page.get_by_text("Validate", exact=True).click()
+        page.locator(".jp-Dialog").get_by_text("This doubles the side.").last.wait_for()
+
+        assert mock.grade(course, "exchange", "--workers", 1)[student]["auto_score"] == "12"
+        with mock.gradebook(course) as book:
+            notebook = book.find_submission_notebook(SHAPES, "lab", student).id
+        visit(f"formgrader/submissions/{notebook}/")
+        expect(page.locator("#edge_test")).to_have_attribute("placeholder", "4")
+        expect(page.get_by_text("A secret point for each reason.")).to_be_visible()
+        assert page.locator("math").count() and page.evaluate("window.ran") is None
+        assert page.get_by_alt_text("A square").evaluate("image => image.naturalWidth") > 0
+        with page.expect_response(lambda response: response.request.method == "PUT"):
+            page.locator("#why").fill("2")
+            page.locator("#why").blur()
+        assert mock.grade(course, "submitted")[student]["total"] == "14"
+
+        visit("formgrader")
+        page.locator("td.release-feedback a").click()
+        page.get_by_text("Successfully released feedback").wait_for()
+        assignment_list()
+        page.get_by_role("button", name="Fetch Feedback").click()
+        page.get_by_text("view feedback").wait_for()
+    assert {path.stem for path in course.glob("lab/feedback/*/*.html")} == {SHAPES, SUMS}
