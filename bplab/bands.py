@@ -7,8 +7,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from bplab.cost import Problem
-from bplab.extremes import CROSSED, Region
+from bplab.extremes import Region
 from bplab.model import Model, Theta, require_known
+from bplab.pushing import CROSSED
 from bplab.quantities import Parameters, Predictions, Quantities
 from bplab.results import progress
 from bplab.solvers import Fit
@@ -61,7 +62,7 @@ def band(
 def _ends_table(quantities: Quantities, fit: Fit | Theta, cost_limit: float | None) -> pd.DataFrame:
     region = Region(quantities, fit, cost_limit)
     which = np.arange(len(quantities.lower))
-    ends = region.ends(which.tolist())
+    ends = region.ends(which)
     sides = {"lower": ends[::2], "upper": ends[1::2]}
     points = {side: np.array([end.x for end in each]) for side, each in sides.items()}
     columns: dict[str, Any] = {side: quantities.reported(x, which) for side, x in points.items()}

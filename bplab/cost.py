@@ -1,6 +1,9 @@
 """A model and data together: residuals and cost."""
 
+import copy
 import math
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -43,6 +46,13 @@ class Problem:
             f"<Problem: {self.n_points} points of {', '.join(self._observables)}; "
             f"parameters {', '.join(self.model.names)}>"
         )
+
+    @cached_property
+    def rough(self) -> "Problem":
+        """The same problem with a less exact integrator, for the early part of a search."""
+        rough = copy.copy(self)
+        rough.model = replace(self.model, tolerance=1000 * self.model.tolerance)
+        return rough
 
     def residuals(self, theta: Theta) -> Array:
         """Return (mean - simulated) / SEM for each row of the data; (n, n_points) for a batch."""

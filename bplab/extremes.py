@@ -1,211 +1,124 @@
 """The least and greatest value of a quantity over all parameters whose cost is within a limit.
 
 Those parameters may form several separate regions, but each region has a local optimum in it.
-So the search sets out from the best fit, and then from the other optima that a global search
-found. From each it pushes the quantity outwards, refitting the rest, until the cost meets the
-limit. Only points within the limit are kept, so an end is never too far out.
+So each end is first pushed out from the best fit, and then challenged: by the other optima that
+a global search found, by the other ends, and by refits from those to just beyond it. Only points
+within the limit are kept, so an end is never too far out.
 """
 
+import itertools
 import math
-from collections.abc import Generator
-from dataclasses import dataclass
 
 import numpy as np
 
-from bplab import solvers
 from bplab.chi2 import chi2_threshold
 from bplab.model import Array, Theta
+from bplab.pushing import BOUND, CROSSED, FAILED, Point, points_at, push_all
 from bplab.quantities import Quantities
-from bplab.results import progress
-from bplab.solvers import Fit
+from bplab.solvers import Fit, survey
 
-CROSSED, BOUND, FAILED = "crossed", "bound", "failed"
-MAX_STEPS = 60
-OTHER_STARTS = 3
-
-
-@dataclass
-class Point:
-    """A point on a profile. `status` says why a push ended there."""
-
-    x: Array
-    value: float
-    cost: float
-    status: str = ""
-
-
-#: Yields (start, target), is sent the point that came of it, and returns the last point.
-Push = Generator[tuple[Array, float], Point, Point]
+ACCURACY = 2e-4  # of an interval's width
 
 
 class Region:
     """The parameters with a cost within a limit, and the optima known inside it, best first."""
 
     def __init__(self, quantities: Quantities, fit: Fit | Theta, cost_limit: float | None) -> None:
-        self.quantities, self.space = quantities, quantities.space
-        self.chosen_limit = cost_limit
-        self.given_cost, self.optima, costs = solvers.survey(quantities.problem, fit)
-        self._set_best(costs[0])
-        if not self.best_cost < self.limit < math.inf:
+        self.quantities, self.space, self._chosen_limit = quantities, quantities.space, cost_limit
+        self.given_cost = self._survey(fit)
+
+    def _survey(self, fit: Fit | Theta) -> float:
+        given_cost, optima, costs = survey(self.quantities.problem, fit)
+        self.best_cost = float(costs[0])
+        default = self.best_cost + chi2_threshold(1)
+        self.limit = default if self._chosen_limit is None else float(self._chosen_limit)
+        self.room = self.limit - self.best_cost
+        if not 0 < self.room < math.inf:
             raise ValueError(
                 f"cost_limit is {self.limit:g}, but it must be finite and above the best cost, "
                 f"{self.best_cost:g}. If it is a test's threshold, the model is rejected."
             )
-        self.optima = self.optima[costs <= self.limit]
+        self.optima = optima[costs <= self.limit]
+        return given_cost
 
-    def _set_best(self, cost: float) -> None:
-        self.best_cost = float(cost)
-        default = self.best_cost + chi2_threshold(1)
-        self.limit = default if self.chosen_limit is None else float(self.chosen_limit)
-        self.room = self.limit - self.best_cost
-
-    def ends(self, numbers: list[int]) -> list[Point]:
+    def ends(self, numbers: np.ndarray) -> list[Point]:
         """Return the lower and then the upper end of each of the numbered quantities."""
-        which, signs = np.repeat(numbers, 2), np.tile([-1, 1], len(numbers))
-        goals = np.arange(len(which))
-        ends = self._push_all(self.optima[[0] * len(goals)], which, signs)
-        pool = self.optima
-        for attempt in range(5):
-            # Any point in the region may show that another quantity's end lies further out.
-            pool = np.vstack([pool, *[end.x for end in ends[:: 1 + len(ends) // 100]]])
-            values = self.quantities.values(
-                np.tile(pool, (len(numbers), 1)), which[::2].repeat(len(pool))
-            )
-            outward = signs[:, None] * np.nan_to_num(values.reshape(len(numbers), -1).repeat(2, 0))
-            reached = signs * [end.value for end in ends]
-            slack = 2e-4 * (reached[::2] + reached[1::2]).repeat(2) + 1e-12 * np.abs(reached)
-            beaten = outward.max(axis=1) > reached + slack
-            jobs = [(goal, outward[goal].argmax()) for goal in goals[beaten]]
-            if attempt == 0:
-                others = range(1, min(len(self.optima), 1 + OTHER_STARTS))
-                jobs += [(goal, i) for goal in goals for i in others if ends[goal].status != BOUND]
-            if not jobs:
+        quantities, best, limit = self.quantities, self.best_cost, self.limit
+        which, signs = numbers.repeat(2), np.tile([-1, 1], len(numbers))
+        goals, starts = np.arange(len(which)), self.optima[[0] * len(which)]
+        ends = points_at(quantities, starts, which, np.full(len(which), best))
+        if len(self.optima) > 1:  # Set out from the furthest point that is easy to find.
+            widths = 10 * quantities.outlook(starts, which, signs, best, limit)[0]
+            beaten, further = self._challenge(ends, which, signs, widths, goals)
+            starts[beaten] = further
+        for _ in range(8):
+            found, cheapest = push_all(quantities, starts, which[goals], signs[goals], best, limit)
+            if cheapest.cost < best - 1e-3 * self.room:  # A better optimum: start again.
+                self._survey(self.space.theta(cheapest.x))
+                return self.ends(numbers)
+            for goal, point in zip(goals, found, strict=True):
+                ends[goal] = point
+            widths = np.diff([end.value for end in ends])[::2].repeat(2)
+            goals, starts = self._challenge(ends, which, signs, widths, goals)
+            if not len(goals):
                 break
-            again, starts = np.array(jobs).T
-            found = self._push_all(pool[starts], which[again], signs[again])
-            for goal, point in zip(again, found, strict=True):
-                gain = signs[goal] * (point.value - ends[goal].value)
-                surer = ends[goal].status == FAILED or point.status == BOUND
-                if gain > (-slack[goal] if surer else slack[goal]):
-                    ends[goal] = point
+        for goal in goals:
+            ends[goal] = ends[goal]._replace(status=FAILED)
+        return self._blame_bounds(ends, which, signs, widths)
 
-        if self._lowest.cost < self.best_cost - 1e-3 * self.room:
-            _, optima, costs = solvers.survey(
-                self.quantities.problem, self.space.theta(self._lowest.x)
-            )
-            self._set_best(costs[0])
-            self.optima = optima[costs <= self.limit]
-            return self.ends(numbers)
-        self._blame_bounds(ends, which, signs)
-        return ends
+    def _challenge(
+        self,
+        ends: list[Point],
+        which: np.ndarray,
+        signs: np.ndarray,
+        widths: Array,
+        new: np.ndarray,
+    ) -> tuple[np.ndarray, Array]:
+        """Return the ends that a point within the limit lies beyond, and the furthest such.
 
-    _lowest = Point(np.empty(0), math.nan, math.inf)
-
-    def _push_all(self, starts: Array, which: np.ndarray, signs: np.ndarray) -> list[Point]:
-        """Run one push from each start, all in step, so that the model is called in batches."""
-        quantities = self.quantities
-        values, costs = quantities.values(starts, which), quantities.costs(starts)
-        steps, _ = self._reach(starts, which, signs)
-        bounds = np.where(signs < 0, quantities.lower[which], quantities.upper[which])
-        pushes = [
-            self._push(Point(*start), sign, step, bound)
-            for *start, sign, step, bound in zip(
-                starts, values, costs, signs, steps, bounds, strict=True
-            )
-        ]
-        ends: dict[int, Point] = {}
-        answers: dict = dict.fromkeys(range(len(pushes)))
-        for _ in progress(range(MAX_STEPS + 1), "Searching"):
-            questions = {}
-            for i, answer in answers.items():
-                try:
-                    questions[i] = pushes[i].send(answer)
-                except StopIteration as finished:
-                    ends[i] = finished.value
-            if not questions:
-                break
-            asked = which[list(questions)]
-            x, targets = map(np.array, zip(*questions.values(), strict=True))
-            x, costs = quantities.hold(x, asked, targets)
-            points = list(map(Point, x, quantities.values(x, asked), costs))
-            answers = dict(zip(questions, points, strict=True))
-            self._lowest = min(self._lowest, *points, key=lambda point: point.cost)
-        return [ends[i] for i in range(len(pushes))]
-
-    def _height(self, point: Point) -> float:
-        """Return 0 at the best cost and 1 at the limit. On a parabola it rises in a line."""
-        return math.sqrt(max(point.cost - self.best_cost, 0) / self.room)
-
-    def _push(self, inner: Point, sign: int, step: float, bound: float) -> Push:
-        """Move outwards from a point within the limit, by secant steps on the height."""
-        aim, origin, outer, status = 1 - 6e-5, inner.value, None, FAILED
-        last = inner
-        for _ in range(MAX_STEPS):
-            if inner.value == bound or step == 0:
-                status = BOUND
-                break
-            if not step > 0:
-                break
-            target = inner.value + sign * step
-            target = min(target, bound) if sign > 0 else max(target, bound)
-            step = abs(target - inner.value)
-            near = outer and self._height(outer) - 1 < min(0.3, 1 - self._height(inner))
-            point = yield (outer if outer and near else inner).x, target
-
-            height, moved = self._height(point), sign * (point.value - inner.value)
-            rise = (height - self._height(last)) / (sign * (point.value - last.value) or math.nan)
-            last = point
-            if height <= 1 - 2e-5:
-                if not moved > 1e-6 * step:  # A prediction that the bounds let go no further.
-                    status = BOUND
-                    break
-                inner = point
-                if height >= 1 - 1e-4 and inner.value != bound:
-                    status = CROSSED
-                    break
-                step = min(4 * moved, (aim - height) / rise if rise > 0 else math.inf)
-                if outer and sign * (outer.value - inner.value) <= step:
-                    # The refit out there may have got stuck: try it again from nearer by.
-                    step, outer = max(sign * (outer.value - inner.value), moved / 10), None
-            else:
-                outer, gap = point, moved if 0 < moved < step else step
-                if gap <= 1e-7 * abs(inner.value - origin):  # The cost jumps over the limit.
-                    status = CROSSED if math.isfinite(point.cost) else FAILED
-                    break
-                step = gap - (height - aim) / rise if rise > 0 else 0
-                if not 0 < step < gap:
-                    step = gap * (aim - self._height(inner)) / (height - self._height(inner))
-                if self._height(inner) < 0.9 or not step > 0:
-                    step = max(0.3 * gap, step)
-        return Point(inner.x, inner.value, inner.cost, status)
-
-    def _reach(self, x: Array, which: np.ndarray, signs: np.ndarray) -> tuple[Array, Array]:
-        """Return how far each quantity could move if the model were linear and had no bounds.
-
-        Each parameter is tied loosely to where it is, which keeps the answer finite. The second
-        result is the slope of the cost by each parameter, per width of its bounds.
+        Only the `new` ends and their opposites are challenged by refits. Values are multiplied by
+        their end's sign here, so that further out is always greater.
         """
-        values, derivatives = self.quantities.linearise(x, which)
-        derivatives = np.nan_to_num(derivatives, posinf=0, neginf=0) * self.space.width[:, None]
-        residuals, jacobian, gradient = values[:, :-1], derivatives[..., :-1], derivatives[..., -1]
-        slope = np.einsum("ndm,nm->nd", jacobian, residuals)
-        curvature = jacobian @ jacobian.transpose(0, 2, 1)
-        curvature += np.eye(self.space.size) * (self.room / 9 + 1e-13 * curvature)
-        downhill, along = np.linalg.solve(curvature, np.stack([-slope, gradient], -1)).transpose(
-            2, 0, 1
-        )
-        room = self.limit - np.vecdot(residuals, residuals) - np.vecdot(slope, downhill)
-        spread = np.sqrt(np.maximum(room, 1e-4 * self.room) * np.vecdot(gradient, along))
-        return np.maximum(signs * np.vecdot(gradient, downhill) + spread, spread / 1000), slope
+        quantities, reached = self.quantities, signs * [end.value for end in ends]
+        slack = ACCURACY * widths + 1e-9 * np.abs(reached)
+        pool = np.vstack([self.optima, *[end.x for end in ends[:: 1 + len(ends) // 50]]])
+        goals, x = np.arange(len(ends)).repeat(len(pool)), np.tile(pool, (len(ends), 1))
 
-    def _blame_bounds(self, ends: list[Point], which: np.ndarray, signs: np.ndarray) -> None:
+        bounds = np.where(signs < 0, -quantities.lower[which], quantities.upper[which])
+        tries = max(3, min(8, 100 // len(ends)))
+        leaps = []
+        # With one optimum there is one region, and no other valley for a refit to find.
+        for goal in np.union1d(new, new ^ 1) if len(self.optima) > 1 else []:
+            targets = [reached[goal] + 2 * slack[goal]] if ends[goal].status else []
+            if math.isfinite(bounds[goal]):
+                targets += [reached[goal] + widths[goal] / 4, bounds[goal]]
+            starts = [ends[goal ^ 1].x, *np.roll(self.optima, -goal, axis=0)[:tries]]
+            leaps += [
+                (goal, start, signs[goal] * target)
+                for target, start in itertools.product(targets, starts)
+                if reached[goal] < target <= bounds[goal]
+            ]
+        if leaps:
+            leapers, origins, aims = map(np.array, zip(*leaps, strict=True))
+            landed, costs = quantities.hold_tightly(origins, which[leapers], aims)
+            inside = costs < self.limit - 1e-4 * self.room
+            goals, x = np.append(goals, leapers[inside]), np.vstack([x, landed[inside]])
+
+        beyond = signs[goals] * quantities.values(x, which[goals]) - (reached + slack)[goals]
+        order = np.argsort(-beyond, kind="stable")[: np.count_nonzero(beyond > 0)]
+        beaten, furthest = np.unique(goals[order], return_index=True)
+        return beaten, x[order[furthest]]
+
+    def _blame_bounds(
+        self, ends: list[Point], which: np.ndarray, signs: np.ndarray, widths: Array
+    ) -> list[Point]:
         """Rename each end that would lie much further out, but for another parameter's bound."""
-        x = np.array([end.x for end in ends])
-        reach, slope = self._reach(x, which, signs)
-        near = 1e-6 * self.space.width
-        on_bound = (x <= self.space.lower + near) | (x >= self.space.upper - near)
-        widths = np.diff([end.value for end in ends])[::2].repeat(2)
-        for i, end in enumerate(ends):
-            if end.status == CROSSED and on_bound[i].any() and reach[i] > widths[i] / 4:
-                culprit = np.where(on_bound[i], np.abs(slope[i]), -1).argmax()
-                end.status = f"{BOUND} of {self.quantities.problem.model.names[culprit]}"
+        x, names = np.array([end.x for end in ends]), self.quantities.problem.model.names
+        _, reach, shifts = self.quantities.outlook(x, which, signs, self.best_cost, self.limit)
+        blamed = np.minimum(reach, shifts.max(axis=1)) > widths / 4
+        return [
+            end._replace(status=f"{BOUND} of {names[shifts[i].argmax()]}")
+            if end.status == CROSSED and blamed[i]
+            else end
+            for i, end in enumerate(ends)
+        ]

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from bplab.cost import Problem
-from bplab.extremes import BOUND, CROSSED, FAILED, OTHER_STARTS, Point, Region
+from bplab.extremes import Region
 from bplab.model import Array, Theta, require_known
+from bplab.pushing import BOUND, CROSSED, FAILED, Point, points_at
 from bplab.quantities import Parameters, Predictions, Quantities
 from bplab.results import Result, progress
 from bplab.solvers import Fit
@@ -113,7 +114,7 @@ def _profile(
     quantities: Quantities, number: int, name: str, fit: Fit | Theta, cost_limit: float | None
 ) -> Profile:
     region = Region(quantities, fit, cost_limit)
-    lower, upper = region.ends([number])
+    lower, upper = region.ends(np.array([number]))
     points = _trace(region, number, lower, upper)
     x, costs = np.array([point.x for point in points]), np.array([point.cost for point in points])
     thetas = quantities.space.theta(x)
@@ -150,7 +151,7 @@ def _trace(region: Region, number: int, lower: Point, upper: Point) -> list[Poin
     ]
     grid = np.append(np.linspace(lower.value, upper.value, 22)[1:-1], outside)
     grid = np.unique(grid.clip(quantities.lower[number], quantities.upper[number]))
-    others = list(region.optima[1 : 1 + OTHER_STARTS])
+    others = list(region.optima[1:4])
     found = {point.value: point for point in (lower, upper, best)}
     jobs = {
         value: [best.x, *others, (lower if value < best.value else upper).x]
@@ -178,10 +179,8 @@ def _solve(
     quantities = region.quantities
     targets = np.array([value for value, starts in jobs.items() for _ in starts])
     x, which = np.vstack(list(jobs.values())), np.full(len(targets), number)
-    for _ in range(2):  # The second descent holds a prediction more tightly.
-        x, costs = quantities.hold(x, which, targets)
-    for target, *fields in zip(targets, x, quantities.values(x, which), costs, strict=True):
-        point = Point(*fields)
+    x, costs = quantities.hold_tightly(x, which, targets)
+    for target, point in zip(targets, points_at(quantities, x, which, costs), strict=True):
         if target not in found or point.cost < found[target].cost - 1e-4 * region.room:
             found[target] = point
 

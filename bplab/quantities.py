@@ -14,6 +14,7 @@ from bplab.model import Array, require_known
 from bplab.space import Space
 
 ROUNDS = 40
+TOLERANCE = 1e-7
 WARM = 1e-6  # the damping to begin with, as each start is the answer to a nearby question
 
 
@@ -38,6 +39,47 @@ class Quantities(ABC):
         return self.space.linearise(
             lambda points: np.column_stack([self.residuals(points), self.values(points, each)]), x
         )
+
+    def outlook(
+        self, x: Array, which: np.ndarray, signs: np.ndarray, best: float, limit: float
+    ) -> tuple[Array, Array, Array]:
+        """Say how far each quantity could move within the limit, if the model were linear.
+
+        Returns
+        -------
+        reach
+            With the parameters that press against a bound held there.
+        free_reach
+            With no bounds at all.
+        shifts
+            (n, d): how far an end at x would move, if that bound gave way by its range's width.
+        """
+        values, derivatives = self.linearise(x, which)
+        derivatives = np.nan_to_num(derivatives, posinf=0, neginf=0) * self.space.width[:, None]
+        residuals, jacobian, gradient = values[:, :-1], derivatives[..., :-1], derivatives[..., -1]
+        slope, curvature = np.vecdot(jacobian, residuals[:, None]), jacobian @ jacobian.mT
+        room, on_bound = limit - best, self.space.on_bound(x)
+
+        def reach(ties: Array | float) -> tuple[Array, Array]:
+            """Each parameter is tied to where it is, which keeps the answer finite."""
+            matrix = curvature + np.eye(self.space.size) * (ties + 1e-13 * curvature)
+            downhill, along = np.linalg.solve(matrix, np.stack([-slope, gradient], -1)).T.mT
+            left = limit - np.vecdot(residuals, residuals) - np.vecdot(slope, downhill)
+            drift, variance = np.vecdot(gradient, downhill), np.vecdot(gradient, along)
+            spread = np.sqrt(np.maximum(left, 1e-4 * room) * variance)
+            return np.maximum(signs * drift + spread, spread / 1000), np.abs(drift / variance)
+
+        pressed = on_bound & (np.abs(slope) > 1e-4 * room)
+        held, steepness = reach(np.where(pressed, 1e4 * np.abs(slope), room / 9)[..., None])
+        return held, reach(1e-8 * room)[0], on_bound * np.abs(slope) / steepness[:, None]
+
+    def hold_tightly(self, x: Array, which: np.ndarray, targets: Array) -> tuple[Array, Array]:
+        """Like `hold`, with a second descent for each point that missed its target."""
+        x, costs = self.hold(x, which, targets)
+        missed = np.isfinite(costs) & (self.values(x, which) != targets)
+        if missed.any():
+            x[missed], costs[missed] = self.hold(x[missed], which[missed], targets[missed])
+        return x, costs
 
     @abstractmethod
     def values(self, x: Array, which: np.ndarray) -> Array:
@@ -73,7 +115,8 @@ class Parameters(Quantities):
             np.where(held, targets[:, None], self.lower),
             np.where(held, targets[:, None], self.upper),
             ROUNDS,
-            damping=WARM,
+            TOLERANCE,
+            WARM,
         )
 
 
@@ -114,5 +157,7 @@ class Predictions(Quantities):
             jacobian[..., -1] *= weights[starts, None]
             return residuals, jacobian
 
-        x, totals = minimise(linearise, x, self.space.lower, self.space.upper, ROUNDS, damping=WARM)
+        x, totals = minimise(
+            linearise, x, self.space.lower, self.space.upper, ROUNDS, TOLERANCE, WARM
+        )
         return x, np.where(np.isfinite(totals), self.costs(x), np.inf)

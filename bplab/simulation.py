@@ -140,7 +140,7 @@ class Simulator:
                 slopes.extend(rhs(t, values[part], p))
             return slopes
 
-        return self._odeint(one if len(ps) == 1 else several, y0, grid, MAX_STEPS)
+        return self._odeint(one if len(ps) == 1 else several, y0, grid)
 
     def _vectorised(self, thetas: Array, grid: Array) -> Array | None:
         """Integrate many parameter sets with one rhs call a step; None if that does not work."""
@@ -155,7 +155,7 @@ class Simulator:
             return slopes.ravel()
 
         try:
-            y = self._odeint(together, y0, grid, MAX_STEPS // 20)
+            y = self._odeint(together, y0, grid)
             # A right-hand side such as sum(y) without an axis would mix the vectors up.
             checks = list(zip(grid, y.T, strict=True))[:: 1 + len(grid) // 10]
             found = [together(t, now.ravel())[: len(y)].copy() for t, now in checks]
@@ -164,7 +164,7 @@ class Simulator:
             return None
         return y if np.allclose(found, expected, rtol=1e-9, atol=0) else None
 
-    def _odeint(self, slopes: Callable, y0: Array, grid: Array, max_steps: int) -> Array:
+    def _odeint(self, slopes: Callable, y0: Array, grid: Array) -> Array:
         from scipy.integrate import ODEintWarning, odeint
 
         model, (n, m) = self.model, y0.shape
@@ -181,7 +181,7 @@ class Simulator:
                     atol=model.tolerance * smallest / 100,
                     ml=band,
                     mu=band,
-                    mxstep=max(max_steps // len(grid), max_steps // 10),
+                    mxstep=MAX_STEPS // min(len(grid), 10),
                 )[1:]
             except ODEintWarning:
                 y = np.full((len(grid), n * m), math.nan)

@@ -132,6 +132,8 @@ def fit(
     search = _Search(problem, theta, max_evaluations or math.inf)
     with contextlib.suppress(_OutOfEvaluations), np.errstate(all="ignore"):
         _METHODS[method](search, np.random.default_rng(rng))
+    while (search.path[-1] != search.best).any():  # Only a rough simulation thought these better.
+        search.path.pop()
     path = search.space.theta(np.array(search.path))
     return Fit(
         names=list(model.names),
@@ -194,7 +196,7 @@ class _Search:
 
     def __init__(self, problem: Problem, start: Array, budget: float) -> None:
         self.problem, self.space, self.budget = problem, Space(problem.model), budget
-        self.start = self.space.point(start)
+        self.best = self.start = self.space.point(start)
         self.path, self.best_cost, self.evaluations = [self.start], math.inf, 0
         self.optima = np.empty((0, self.space.size))
         self.cost(self.start)
@@ -208,9 +210,9 @@ class _Search:
 
     def note(self, x: Array, cost: float) -> None:
         if cost < self.best_cost * (1 - 1e-7):  # Of equally good optima, the first is kept.
-            self.best_cost = float(cost)
+            self.best, self.best_cost = x.copy(), float(cost)
             if (x != self.path[-1]).any():
-                self.path.append(x.copy())
+                self.path.append(self.best)
 
     def cost(self, x: Array) -> float:
         cost = sum_of_squares(self.residuals(x))
@@ -223,17 +225,25 @@ class _Search:
         return costs
 
     def descend(self, starts: Array, max_rounds: int = 500) -> tuple[Array, Array]:
-        def linearise(x: Array, which: np.ndarray) -> tuple[Array, Array]:
-            residuals, jacobian = self.space.linearise(self.residuals, x)
-            costs = sum_of_squares(residuals)
-            best = costs.argmin()
-            self.note(x[best], costs[best])
-            return residuals, jacobian
+        """Run the local solver. The integrator is kept rough, and fast, until near the end."""
+        problem, space, damping = self.problem, self.space, 1e-3
+        if problem.model.solution is None and math.isinf(self.budget):
+            best, best_cost = self.best, self.best_cost
+            self.problem, damping = problem.rough, 1e-6
+            starts, _ = minimise(self.linearise, starts, space.lower, space.upper, max_rounds, 1e-4)
+            self.problem, self.best, self.best_cost = problem, best, best_cost
+        return minimise(
+            self.linearise, starts, space.lower, space.upper, max_rounds, damping=damping
+        )
 
-        return minimise(linearise, starts, self.space.lower, self.space.upper, max_rounds)
+    def linearise(self, x: Array, which: np.ndarray) -> tuple[Array, Array]:
+        residuals, jacobian = self.space.linearise(self.residuals, x)
+        costs = sum_of_squares(residuals)
+        self.note(x[costs.argmin()], costs.min())
+        return residuals, jacobian
 
     def polish(self) -> None:
-        self.descend(self.path[-1][None])
+        self.descend(self.best[None])
 
     def allowance(self, per_parameter: int) -> int:
         """Return a global solver's share of the evaluations. The rest is for `polish`."""

@@ -40,6 +40,10 @@ class Space:
         """Say which points are inside the bounds."""
         return ((x >= self.lower) & (x <= self.upper)).all(axis=-1)
 
+    def on_bound(self, x: Array) -> Array:
+        """Say which coordinates are at one of their bounds."""
+        return np.minimum(x - self.lower, self.upper - x) <= 1e-6 * self.width
+
     def reflect(self, x: Array) -> Array:
         """Return the points, with those just outside the bounds mirrored back in."""
         return 2 * x.clip(self.lower, self.upper) - x

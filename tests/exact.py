@@ -5,7 +5,6 @@ form an ellipsoid. Arguments named `data` are tables with observable, time, mean
 """
 
 import numpy as np
-from scipy.optimize import brentq
 
 PRESSURES = ("SBP", "DBP")
 WEIGHTS = {"SBP": (1, 0), "DBP": (0, 1), "MAP": (1 / 3, 2 / 3)}
@@ -76,17 +75,11 @@ def intervals(data, cost_limit, k_bound=5):
     ends = {}
     for pressure in PRESSURES:
         best, covariance, _ = regression(data, pressure)
-
-        def excess(ratio, best=best, covariance=covariance):
-            """The least cost with a1 = ratio * a2, less the limit."""
-            line = np.array([0, 1, -ratio])
-            return (line @ best) ** 2 / (line @ covariance @ line) - room
-
-        ratios = np.linspace(-1, 1, 201)
-        if min(map(excess, ratios)) <= 0:
-            k2 = k_bound
-        else:
-            k2 = k_bound / abs(brentq(excess, 0, best[1] / best[2]))
+        # a1 = ratio * a2 is within reach where this quadratic in the ratio is at most 0.
+        form = np.outer(best[1:], best[1:]) - room * covariance[1:, 1:]
+        quadratic = [form[1, 1], -2 * form[0, 1], form[0, 0]]
+        least_ratio = 0 if form[0, 0] <= 0 else np.abs(np.roots(quadratic)).min()
+        k2 = k_bound / max(least_ratio, 1)
         ends[f"k1_{pressure}"] = (-k_bound, k_bound)
         ends[f"k2_{pressure}"] = (-k2, k2)
         ends[f"b{pressure}"] = B_BOUNDS[pressure]
