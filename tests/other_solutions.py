@@ -34,6 +34,7 @@ def with_odeint(rhs, p, ages):
 
 @answers(1, "plot_sbp")
 def pyplot_style(data, ages, sbp):
+    figure = plt.gcf()
     plt.plot(ages, sbp, "k--")
     plt.errorbar(data["time"], data["mean"], data["sem"], capsize=3, ls="none", marker="s")
     plt.legend(["model", "data"])
@@ -42,6 +43,7 @@ def pyplot_style(data, ages, sbp):
     plt.title("SBP", loc="left")
     plt.show()
     plt.close()
+    return figure
 
 
 @answers(1, "plot_sbp")
@@ -137,6 +139,7 @@ def two_panels(theta, data):
         ax.set(title=name, ylabel="mmHg")
     figure.supxlabel("years")
     axes[0].legend()
+    return figure
 
 
 @answers(6, "metropolis")
@@ -242,7 +245,7 @@ def nonlinear_constraint(cost, predict, best, bounds, limit, ages):
 
 @answers(9, "plot_bands")
 def polygons(data, bands):
-    _, axes = plt.subplots(1, 3)
+    figure, axes = plt.subplots(1, 3)
     for ax, (name, band) in zip(axes, bands.items(), strict=True):
         ages = list(band.index)
         ax.fill(ages + ages[::-1], [*band["lower"], *band["upper"].iloc[::-1]], label=name)
@@ -250,3 +253,4 @@ def polygons(data, bands):
         ax.errorbar(rows["time"], rows["mean"], rows["sem"])
         ax.set(xlabel="age", ylabel="mmHg", title=name)
         ax.legend()
+    return figure

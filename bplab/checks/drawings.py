@@ -140,3 +140,4 @@ def require_data_and_captions(drawing: Drawing, data: pd.DataFrame, legend_entri
             )
     for advice, present in drawing.captions(legend_entries).items():
         require(present, advice)
+    require(isinstance(drawing.result, Figure), "End with `return fig`, so that it can be saved.")

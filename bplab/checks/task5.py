@@ -83,6 +83,7 @@ def plot_both(answer: Answer) -> None:
     for name in BOTH:
         require(
             has_simulation(drawing, theta, name),
-            f"The {name} simulation is missing. Draw it for `theta`, as a line from age 30 to 80.",
+            f"The {name} simulation is missing, or does not run all the way from age 30 to 80.",
+            "Draw it for `theta`, as a line. np.arange leaves out its end; np.linspace does not.",
         )
     require_data_and_captions(drawing, data[data["observable"] != "MAP"], legend_entries=2)

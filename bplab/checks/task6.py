@@ -28,6 +28,10 @@ def log_posterior(answer: Answer) -> None:
         }
         case = f"For a cost of {value:g}"
         expect(answer(theta, cost, lower, upper), -value / 2, "one number", mistakes, case)
+    require(
+        close(numbers(answer(lower + 1, lambda _: 3000.0, lower, upper), "one number"), -1500),
+        "A large cost underflows. Simplify log(exp(...)) on paper, and leave both out of the code.",
+    )
     for theta in (
         np.array([-1.0, -9]),
         np.array([9.0, 9]),
@@ -90,7 +94,8 @@ def metropolis(answer: Answer) -> None:
     spread = z.std(axis=0).mean()
     require(
         abs(z).max() < 15,
-        "The chain wanders off. It accepts every proposal, or prefers the less probable point.",
+        "The chain wanders off. The log of the ratio is the proposal's log_p minus the current "
+        "one: check its order, and that you subtract and do not divide.",
     )
     require(
         not moved(chain).all(),

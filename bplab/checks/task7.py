@@ -71,7 +71,7 @@ def reversed_profile(answer: Answer) -> None:
 
     require(not matches(ends[:, ::-1]), "The ends are swapped. Polarity +1 gives the lower one.")
     require(
-        not matches(ends * [1, -1]),
+        not close(ends[:2], right[:2] * [1, -1], atol=0.5),
         "The upper ends have the wrong sign: this is the objective's value. Take the parameter's.",
     )
     require(

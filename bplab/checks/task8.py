@@ -46,6 +46,7 @@ def prediction_profile(answer: Answer) -> None:
     require(
         not close(rise, 0 * rise, atol=SLACK),
         "The profile is flat: nothing holds the prediction at each value.",
+        'If you gave a constraint, use "SLSQP": most other methods ignore constraints.',
     )
     require(
         not close(rise[:2], [0, 0], atol=SLACK) and not close(rise[2:], [0, 0], atol=SLACK),

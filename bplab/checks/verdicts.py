@@ -18,11 +18,16 @@ Answer = Callable[..., Any]
 COMMON_ERRORS = {
     "'method' and": 'Write data["mean"]: data.mean is a method of every DataFrame.',
     "and 'method'": 'Write data["mean"]: data.mean is a method of every DataFrame.',
-    "xor": "In Python a power is written **, not ^.",
+    "boolean subtract": "A constraint must return a number, not True or False: use a difference.",
+    "ufunc 'bitwise_xor'": "In Python a power is written **, not ^.",
     "for ^": "In Python a power is written **, not ^.",
     "KeyError: 'age'": 'The column that holds the ages is called "time".',
     "truth value of": "An `if`, `and` or `or` got a whole array. Use np.any, np.all, & or |.",
-    "NameError": "Your function uses a name that does not exist: check its spelling.",
+    "NameError": "Your function uses a name that is not defined. Check its spelling, or import it.",
+    "positional argument": "A function got the wrong number of arguments. SciPy's solvers take "
+    "bounds= and method= by name.",
+    "cannot be interpreted as an integer": "A whole number is needed here. For the larger of two "
+    "numbers, use Python's max and not np.max.",
 }
 
 

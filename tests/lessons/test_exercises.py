@@ -1,6 +1,5 @@
 """Every exercise accepts right answers, and refuses wrong, blank and typed-in ones."""
 
-import copy
 import itertools
 
 import pytest
@@ -52,7 +51,7 @@ def test_typing_in_the_visible_checks_results_earns_nothing(task, exercise):
 
     def recorded(*arguments):
         results.append(solution(*arguments))
-        return copy.deepcopy(results[-1])
+        return results[-1]
 
     attempt.names[exercise] = recorded
     assert attempt.advice() is None
