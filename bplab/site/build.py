@@ -1,0 +1,104 @@
+"""``bplab site``: which pages there are, and what goes with them."""
+
+import io
+import json
+import re
+import zipfile
+from pathlib import Path
+
+import nbformat
+from tqdm import tqdm
+
+from bplab.classroom import Refusal
+from bplab.classroom.course import Course, Lesson
+from bplab.classroom.execution.workers import workers
+from bplab.site import folder, notebooks, outputs
+from bplab.site.pages import Page
+from bplab.site.templating import markdown, template
+
+STATIC = Path(__file__).parent / "static"
+#: The guides in course/ that come before the lessons. The others follow them.
+OPENING = ["index", "syllabus", "primer"]
+
+
+def build(course: Course, out: Path, solutions: bool = False) -> None:
+    """Write the site to `out`. Without `solutions`, nothing hidden is ever run or rendered."""
+    if not (course.root / "course" / "index.md").is_file():
+        raise Refusal(f"The site has no front page: {course.root / 'course/index.md'} is missing.")
+    for released in (course.source.parent, course.folder("release").parent):
+        if out.resolve().is_relative_to(released.resolve()):
+            raise Refusal(f"Students would get whatever is in {released}. Give another folder.")
+    folder.survey(out)  # Refuse before the slow part.
+
+    pages = _pages(course, solutions)
+    files = {path.name: path.read_bytes() for path in STATIC.glob("[!.]*")}
+    by_source = {page.source: page for page in pages}
+    for lesson in course.lessons:  # A link to either copy of a lesson leads to its page.
+        name = f"{lesson.name}.ipynb"
+        page = by_source[(course.source / name).resolve()]
+        by_source[(course.folder("release") / name).resolve()] = page
+    for page in pages:
+        for target in page.link(by_source) + page.gather_pictures(files):
+            print(f"Not on the site: {target}, in {page.source}")
+
+    sections = [section for page in pages for section in page.sections()]
+    files["search-index.js"] = f"const SECTIONS = {json.dumps(sections)};\n".encode()
+    files["notebooks.zip"] = _download(course)
+    shared = {"pages": pages, "solutions": solutions}
+    files["search.html"] = template("search").render(shared).encode()
+    for page in pages:
+        files[page.address] = template("page").render(shared, page=page).encode()
+    if others := folder.replace(out, files):
+        print(f"Left in the folder, and no part of the site: {', '.join(sorted(others))}")
+    edition = "The self-study edition, with solutions" if solutions else "The site, for a class"
+    print(f"{edition}: {len(pages)} pages. Open {(out / 'index.html').resolve().as_uri()}")
+
+
+def _electives(course: Course) -> list[Path]:
+    return sorted(course.root.glob("course/electives/[!.]*.ipynb"))
+
+
+def _pages(course: Course, solutions: bool) -> list[Page]:
+    """Every page, in the order of the contents."""
+
+    def text(part: str, name: str, path: Path) -> Page:
+        return Page(part, name, path, markdown(path.read_text(encoding="utf-8-sig")))
+
+    def task(lesson: Lesson) -> Page:
+        ran = lesson.source if solutions else lesson.release
+        shown = outputs.run(course, lesson.name, ran.cells, blank=not solutions)
+        folds = notebooks.folds(lesson.source.cells) if solutions else {}
+        html = notebooks.as_html(lesson.release.cells, shown, folds)
+        return Page("The nine tasks", lesson.name, course.source / f"{lesson.name}.ipynb", html)
+
+    def elective(path: Path) -> Page:
+        cells = nbformat.read(path, as_version=4).cells
+        html = notebooks.as_html(cells, outputs.run(course, path.stem, cells, blank=False), {})
+        return Page("Electives", path.stem, path, html)
+
+    with workers() as (executor, _):
+        jobs = [executor.submit(task, lesson) for lesson in course.lessons]
+        jobs += [executor.submit(elective, path) for path in _electives(course)]
+        lessons = [job.result() for job in tqdm(jobs, "Running", unit="notebook", mininterval=1)]
+    guides = {path.stem: path for path in sorted(course.root.glob("course/[!.]*.md"))}
+    opening = [text("Start here", name, guides.pop(name)) for name in OPENING if name in guides]
+    closing = [text("Guides", name, path) for name, path in guides.items()]
+    manual = []
+    for pattern in ("README.md", "docs/[!.]*.md", "data/README.md"):
+        for path in sorted(course.root.glob(pattern)):
+            name = re.sub(r"\W", "-", path.relative_to(course.root).with_suffix("").as_posix())
+            manual.append(text("Manual", name.lower(), path))
+    return opening + lessons + closing + manual
+
+
+def _download(course: Course) -> bytes:
+    """The notebooks as students get them, in either edition."""
+    files = {
+        f"{each.name}.ipynb": nbformat.writes(each.release).encode() for each in course.lessons
+    }
+    files |= {f"electives/{path.name}": path.read_bytes() for path in _electives(course)}
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in (files | course.files).items():
+            archive.writestr(name, data)
+    return content.getvalue()
