@@ -23,14 +23,31 @@ def _release(arguments: argparse.Namespace) -> None:
     release(Course.open(Path.cwd(), arguments.assignment))
 
 
+def _own_folder(arguments: argparse.Namespace) -> Path:
+    folder = arguments.directory or (_LAB if _LAB.is_dir() else Path.cwd())
+    if (folder / "nbgrader_config.py").exists() and (folder / "source").is_dir():
+        raise Refusal(f"{folder} is the course's own folder. Give the folder of your work.")
+    return folder
+
+
 def _hand_in(arguments: argparse.Namespace) -> None:
     from bplab.classroom.hand_in import hand_in
     from bplab.files import COURSE_FILES
 
-    folder = arguments.directory or (_LAB if _LAB.is_dir() else Path.cwd())
-    if (folder / "nbgrader_config.py").exists() and (folder / "source").is_dir():
-        raise Refusal(f"{folder} is the course's own folder. Give the folder of your work.")
-    hand_in(folder, COURSE_FILES / "release" / "bp_lab")
+    hand_in(_own_folder(arguments), COURSE_FILES / "release" / "bp_lab")
+
+
+def _score(arguments: argparse.Namespace) -> None:
+    from bplab.self_study import open_checkout, score
+
+    score(open_checkout(), _own_folder(arguments))
+
+
+def _site(arguments: argparse.Namespace) -> None:
+    from bplab.self_study import open_checkout
+    from bplab.site.build import build
+
+    build(open_checkout(), arguments.out, arguments.solutions)
 
 
 def _grade(arguments: argparse.Namespace) -> None:
@@ -83,6 +100,15 @@ def _parser() -> argparse.ArgumentParser:
     hand_in = commands.add_parser("hand-in", help="check your notebooks, and zip them for upload")
     hand_in.add_argument("directory", metavar="DIR", nargs="?", type=Path, help="default: my-lab")
     hand_in.set_defaults(run=_hand_in)
+
+    score = commands.add_parser("score", help="grade your own notebooks, and say what to do next")
+    score.add_argument("directory", metavar="DIR", nargs="?", type=Path, help="default: my-lab")
+    score.set_defaults(run=_score)
+
+    site = commands.add_parser("site", help="build the course site, which works offline")
+    site.add_argument("out", metavar="OUT", type=Path, help="a new folder, or an earlier site")
+    site.add_argument("--solutions", action="store_true", help="the self-study edition")
+    site.set_defaults(run=_site)
 
     release = commands.add_parser("release", help="rebuild release/ from source/")
     release.set_defaults(run=_release)
