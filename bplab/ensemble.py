@@ -22,8 +22,10 @@ class _Mixed(emcee.moves.RedBlueMove):
     ) -> tuple[Array, Array]:
         (others,), (n, d) = complement, walkers.shape
         first, second = others[random.randint(len(others), size=(2, n))]
-        sizes = random.choice([1, 0.1, *[1.7 / np.sqrt(d)] * 4], (n, 1))
-        steps = walkers + sizes * (first - second) * (1 + 0.01 * random.randn(n, 1))
+        # Half the steps are full ones. The others are shorter, and move only some coordinates.
+        short = 10 ** random.uniform(-2, 0, (n, 1)) * (random.rand(n, d) < 0.5)
+        sizes = np.where(random.rand(n, 1) < 0.5, 1.7 / np.sqrt(d), short)
+        steps = walkers + sizes * (first - second)
 
         centre = others.mean(axis=0)
         shape = np.linalg.qr((others - centre) / np.sqrt(len(others)), mode="r")
@@ -31,13 +33,13 @@ class _Mixed(emcee.moves.RedBlueMove):
         new = random.randn(n, d) / np.sqrt(random.chisquare(TAILS, (n, 1)) / TAILS)
         odds = (TAILS + np.vecdot(new, new)) / (TAILS + np.vecdot(old, old))
 
-        jumping = random.rand(n) < 0.75
+        jumping = random.rand(n) < 0.65
         proposals = np.where(jumping[:, None], centre + new @ shape, steps)
         return proposals, np.where(jumping, (TAILS + d) / 2 * np.log(odds), 0)
 
 
 def run_emcee(posterior: Posterior, n_steps: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Return the walkers' points (step, walker, d) and log densities (step, walker)."""
+    """Return the walkers' points (step, walker, d) and log densities, after the warm-up."""
     d = posterior.space.size
     n = max(128, 24 * d)
     sampler = emcee.EnsembleSampler(n, d, posterior.log_densities, moves=_Mixed(), vectorize=True)
@@ -46,4 +48,4 @@ def run_emcee(posterior: Posterior, n_steps: int, rng: np.random.Generator) -> t
     states = sampler.sample(start, iterations=n_steps, skip_initial_state_check=True)
     for _ in progress(range(n_steps), "Sampling"):
         next(states)
-    return sampler.get_chain(), sampler.get_log_prob()
+    return sampler.get_chain(discard=n_steps // 5), sampler.get_log_prob(discard=n_steps // 5)

@@ -23,14 +23,22 @@ ACCURACY = 2e-4  # of an interval's width
 class Region:
     """The parameters with a cost within a limit, and the optima known inside it, best first."""
 
-    def __init__(self, quantities: Quantities, fit: Fit | Theta, cost_limit: float | None) -> None:
+    def __init__(
+        self,
+        quantities: Quantities,
+        fit: Fit | Theta,
+        cost_limit: float | None,
+        rise: float | None = None,
+    ) -> None:
+        """With no `cost_limit`, the limit is `rise` above the best cost: by default 3.84."""
+        self._rise = rise or chi2_threshold(1)
         self.quantities, self.space, self._chosen_limit = quantities, quantities.space, cost_limit
         self.given_cost = self._survey(fit)
 
     def _survey(self, fit: Fit | Theta) -> float:
         given_cost, optima, costs = survey(self.quantities.problem, fit)
         self.best_cost = float(costs[0])
-        default = self.best_cost + chi2_threshold(1)
+        default = self.best_cost + self._rise
         self.limit = default if self._chosen_limit is None else float(self._chosen_limit)
         self.room = self.limit - self.best_cost
         if not 0 < self.room < math.inf:
@@ -47,7 +55,8 @@ class Region:
         which, signs = numbers.repeat(2), np.tile([-1, 1], len(numbers))
         goals, starts = np.arange(len(which)), self.optima[[0] * len(which)]
         ends = points_at(quantities, starts, which, np.full(len(which), best))
-        if len(self.optima) > 1:  # Set out from the furthest point that is easy to find.
+        if len(self.optima) > 1 and np.isfinite(quantities.lower).all():
+            # Such parameters often reach their bounds, and one leap is quicker than many steps.
             widths = 10 * quantities.outlook(starts, which, signs, best, limit)[0]
             beaten, further = self._challenge(ends, which, signs, widths, goals)
             starts[beaten] = further

@@ -19,7 +19,6 @@ from bplab.tempering import run_tempering
 
 MAX_RHAT = 1.01
 MIN_ESS = 400
-DEFAULT_STEPS = {"emcee": 1500, "metropolis": 30_000, "tempering": 4000}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -90,8 +89,8 @@ def sample(
 ) -> Sampling:
     """Draw parameters from exp(-cost / 2), with a prior that is flat within the bounds.
 
-    The prior of a log parameter is flat in its logarithm. The chains start around all the good
-    optima that a global search finds, and not only around `fit`.
+    The prior of a log parameter is flat in its logarithm. The chains start far apart, around all
+    the good optima and interval ends, and not only around `fit`.
 
     Parameters
     ----------
@@ -103,25 +102,21 @@ def sample(
         ``"emcee"`` suits one hill, ``"tempering"`` also several hills and curved ridges, and
         ``"metropolis"`` runs four chains of `metropolis`.
     n_steps
-        The steps of each chain, the discarded warm-up included.
+        The steps of each chain, the discarded warm-up included. By default 1,000 for emcee,
+        20,000 for Metropolis and 3,500 for tempering.
     rng
         A seed or NumPy generator.
     """
     began = time.perf_counter()
-    if method not in DEFAULT_STEPS:
-        raise ValueError(f"Unknown method {method!r}. Choose from: {', '.join(DEFAULT_STEPS)}.")
-    n_steps = DEFAULT_STEPS[method] if n_steps is None else n_steps
+    if method not in _METHODS:
+        raise ValueError(f"Unknown method {method!r}. Choose from: {', '.join(_METHODS)}.")
+    run, default_steps = _METHODS[method]
+    n_steps = default_steps if n_steps is None else n_steps
     if n_steps < 10:
         raise ValueError(f"n_steps must be at least 10, not {n_steps}.")
-    posterior, rng = Posterior(problem, fit), np.random.default_rng(rng)
-    if method == "emcee":
-        from bplab.ensemble import run_emcee  # emcee is slow to import
-
-        points, logs = (each[n_steps // 5 :] for each in run_emcee(posterior, n_steps, rng))
-    elif method == "tempering":
-        points, logs = (each[n_steps // 5 :] for each in run_tempering(posterior, n_steps, rng))
-    else:
-        points, logs = _run_metropolis(posterior, n_steps, rng)
+    with np.errstate(all="ignore"):
+        posterior = Posterior(problem, fit)
+        points, logs = run(posterior, n_steps, np.random.default_rng(rng))
     chains = posterior.space.theta(points)
     table = diagnose(chains, problem.model.names)
     seconds = time.perf_counter() - began
@@ -138,3 +133,16 @@ def _run_metropolis(
     ]
     points = np.stack(chains, axis=1)
     return points, posterior.log_densities(points.reshape(-1, posterior.space.size))
+
+
+def _run_emcee(posterior: Posterior, n_steps: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    from bplab.ensemble import run_emcee  # emcee takes long to import
+
+    return run_emcee(posterior, n_steps, rng)
+
+
+_METHODS = {
+    "emcee": (_run_emcee, 1000),
+    "metropolis": (_run_metropolis, 20_000),
+    "tempering": (run_tempering, 3500),
+}

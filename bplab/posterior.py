@@ -3,21 +3,31 @@
 import numpy as np
 
 from bplab.cost import Problem
+from bplab.extremes import Region
 from bplab.model import Array, Theta
-from bplab.solvers import Fit, survey
-from bplab.space import Space
+from bplab.quantities import Parameters
+from bplab.solvers import Fit
 
 
 class Posterior:
-    """A problem's posterior on its `Space`, with the optima that may hold some of its mass."""
+    """A problem's posterior on its `Space`, with landmarks that the chains start around.
+
+    Diagnostics can only notice a hill or a funnel that some chain is in. So the landmarks are all
+    the good optima, and both ends of a wide interval of each parameter.
+    """
 
     def __init__(self, problem: Problem, fit: Fit | Theta) -> None:
-        self.problem, self.space = problem, Space(problem.model)
-        _, optima, costs = survey(problem, fit)
-        self.optima = optima[costs <= costs[0] + 15]
-
-    def residuals(self, x: Array) -> Array:
-        return self.problem.residuals(self.space.theta(x))
+        parameters = Parameters(problem)
+        self.problem, self.space, self.residuals = problem, parameters.space, parameters.residuals
+        region = Region(parameters, fit, None, rise=12)
+        ends = [end.x for end in region.ends(np.arange(self.space.size))]
+        points = np.vstack([region.optima, *ends])
+        # The best fit comes first, and then always the point furthest from those before it.
+        gaps = np.linalg.norm((points[:, None] - points) / self.space.width, axis=-1)
+        order = [0]
+        for _ in points[1:]:
+            order.append(gaps[order].min(axis=0).argmax())
+        self.landmarks = points[order]
 
     def log_density(self, x: Array) -> float:
         """Return -cost / 2 at one point, or -inf outside the bounds."""
@@ -30,12 +40,11 @@ class Posterior:
         return logs
 
     def scatter(self, n: int, rng: np.random.Generator) -> Array:
-        """Return n starts around all the optima, so that chains which do not mix will disagree."""
-        space, centres = self.space, self.optima[:n]
-        with np.errstate(all="ignore"):
-            jacobian = np.nan_to_num(space.linearise(self.residuals, centres)[1])
+        """Return n starts around the landmarks, so that chains which do not mix will disagree."""
+        space, centres = self.space, self.landmarks[:n]
+        jacobian = np.nan_to_num(space.linearise(self.residuals, centres)[1], posinf=0, neginf=0)
         jacobian *= space.width[:, None]
-        strengths, directions = np.linalg.eigh(jacobian @ jacobian.transpose(0, 2, 1))
+        strengths, directions = np.linalg.eigh(jacobian @ jacobian.mT)
         shapes = directions / np.sqrt(strengths.clip(0) + 100)[:, None]
         home = np.arange(n) % len(centres)
         x, floor = centres[home], self.log_densities(centres)[home] - 2 * space.size

@@ -43,7 +43,9 @@ def read_table(path: str | Path, header_words: Collection[str]) -> pd.DataFrame:
                 if found > matches:
                     matches, first, separator = found, number, candidate
         reader = csv.reader(lines[first:], delimiter=separator, skipinitialspace=True)
-        rows = {first + reader.line_num: [cell.strip() for cell in row] for row in reader}
+        rows = {}
+        for row in reader:
+            rows[first + reader.line_num] = [cell.strip() for cell in row]
     except csv.Error as error:
         raise ValueError(f"{path.name} is not a CSV file: {error}.") from None
     if not matches:
