@@ -1,5 +1,7 @@
 """Settings for bplab and nbgrader. docs/instructor.md explains them."""
 
+import os
+import sysconfig
 from pathlib import Path
 
 c = get_config()
@@ -18,6 +20,10 @@ Path(c.Exchange.root).mkdir(exist_ok=True)
 
 c.CourseDirectory.course_id = "bplab"
 c.CourseDirectory.root = str(here)
+
+# To make a gradebook nbgrader runs the program alembic, even if no environment is activated.
+if sysconfig.get_path("scripts") not in os.get_exec_path():
+    os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
 
 # A mark scheme stands in its question's cell, where the marker sees it above the answer.
 c.ClearMarkScheme.enforce_metadata = False

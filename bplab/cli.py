@@ -1,6 +1,7 @@
 """The ``bplab`` command. Each subcommand imports what it needs, so that the others start fast."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -24,7 +25,7 @@ def _release(arguments: argparse.Namespace) -> None:
 
 
 def _own_folder(arguments: argparse.Namespace) -> Path:
-    folder = arguments.directory or (_LAB if _LAB.is_dir() else Path.cwd())
+    folder = arguments.directory or (Path.cwd() if any(Path.cwd().glob("task*.ipynb")) else _LAB)
     if (folder / "nbgrader_config.py").exists() and (folder / "source").is_dir():
         raise Refusal(f"{folder} is the course's own folder. Give the folder of your work.")
     return folder
@@ -138,6 +139,8 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a subcommand, and return the exit status."""
     arguments = _parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Not every Windows encoding has χ or Å.
+        sys.stdout.reconfigure(errors="replace")
     try:
         arguments.run(arguments)
     except (Refusal, OSError) as error:

@@ -6,7 +6,7 @@ import stat
 import unicodedata
 import zipfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
@@ -24,6 +24,8 @@ class File:
     load: Callable[[], bytes]
     #: Why the file cannot be read, as the end of the sentence "The file ...".
     defect: str | None = None
+    #: Canvas's number for the upload that it came in. A later upload has a higher one.
+    upload: int = 0
 
     def read(self) -> bytes:
         """The file's content. A `Refusal` says why there is none."""
@@ -117,8 +119,10 @@ def with_zips_opened(files: list[File]) -> list[File]:
             members = in_zip(file.read(), file.path, room)
         except Refusal as refusal:
             defect = str(refusal).removeprefix(f"{file.path} ")
-            opened.append(File(file.path, file.size, file.load, defect))
+            opened.append(replace(file, defect=defect))
             continue
         room -= sum(member.size for member in members)
-        waiting += [(File(file.path / m.path, m.size, m.load), depth + 1) for m in members]
+        waiting += [
+            (replace(m, path=file.path / m.path, upload=file.upload), depth + 1) for m in members
+        ]
     return sorted(opened, key=lambda file: file.path)

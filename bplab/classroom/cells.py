@@ -6,7 +6,8 @@ import re
 from nbformat import NotebookNode
 from nbgrader.utils import is_grade, is_solution, is_task
 
-_DEFINITION = re.compile(r"^(?:(?:def|class)[ \t]+(\w+)|(\w+)[ \t]*=(?!=))", re.MULTILINE)
+_FUNCTION = re.compile(r"^(?:def|class)[ \t]+(\w+)", re.MULTILINE)
+_VARIABLE = re.compile(r"^(\w+)[ \t]*=(?!=)", re.MULTILINE)
 
 
 def grade_id(cell: NotebookNode) -> str | None:
@@ -32,10 +33,15 @@ def passed(cell: NotebookNode) -> bool:
     return is_test(cell) and "stream" in kinds and "error" not in kinds
 
 
+def functions(cell: NotebookNode) -> set[str]:
+    return set(_FUNCTION.findall(cell.source))
+
+
 def defined_names(cell: NotebookNode) -> set[str]:
     """The names that a code cell defines at its top level, even if it has a syntax error."""
-    found = _DEFINITION.findall(cell.source) if cell.cell_type == "code" else []
-    return {function or variable for function, variable in found}
+    if cell.cell_type != "code":
+        return set()
+    return functions(cell) | set(_VARIABLE.findall(cell.source))
 
 
 def text(cell: NotebookNode) -> str:

@@ -27,6 +27,7 @@ def demo(course: Course, folder: Path) -> Path:
     copy = Course.open(folder, course.assignment)
     if copy.root != folder.resolve():
         raise Refusal("nbgrader_config.py names a fixed course folder, so the demo would use it.")
+    copy.directory.db_url = f"sqlite:///{copy.root / 'gradebook.db'}"
     # The work is made from the course's own solutions, so it is safe to run anywhere.
     copy.settings.unconfined = sandbox.obstacle() is not None
     print(f"Grading a synthetic class, as this would in {folder}: bplab grade {_DOWNLOAD}")

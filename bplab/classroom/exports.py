@@ -37,7 +37,7 @@ def _row(standing: Standing) -> dict[str, str]:
         "status": standing.status,
         **{s.lesson: number(score(s.tests) if is_graded else None) for s in standing.sheets},
         "written_score": number(score(written) if is_graded else None),
-        "to_mark": str(sum(mark.score is None for mark in written)),
+        "to_mark": str(sum(len(sheet.to_mark) for sheet in standing.sheets)),
         "total": number(standing.total),
         "total_max": number(points(standing.marks)),
         "late": {True: "yes", False: "no", None: "unknown"}[standing.late],

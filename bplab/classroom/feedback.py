@@ -27,14 +27,15 @@ def page(course: Course, lesson: Lesson, cells: list[NotebookNode], sheet: Sheet
         elif cell.id in released:
             shown.append(NotebookNode(cell, source=released[cell.id].source))
     text = "".join(cell.source for cell in shown)
-    images = {
+    addresses = {
         name: f"data:{mimetypes.guess_type(name)[0]};base64,{base64.b64encode(content).decode()}"
         for name, content in course.files.items()
         if name in text
     }
+    addresses |= {f"{each.name}.ipynb": f"{each.name}.html" for each in course.lessons}
     marks = {mark.grade_id: mark for mark in sheet.marks}
     return pages.template("feedback").render(
-        cells=shown, sheet=sheet, marks=marks, images=images, grade_id=grade_id
+        cells=shown, sheet=sheet, marks=marks, addresses=addresses, grade_id=grade_id
     )
 
 

@@ -10,7 +10,6 @@ from nbgrader.utils import is_solution
 from bplab.classroom import Refusal
 from bplab.classroom.archives import File
 from bplab.classroom.cells import text
-from bplab.classroom.lms import canvas_upload
 from bplab.classroom.matching import Matching, likeness
 from bplab.classroom.notebook_files import Contents, Unreadable, read_cells
 
@@ -98,7 +97,7 @@ def _by_name(file: File, releases: Collection[str]) -> str | None:
     """``Task 2 (1).ipynb`` is ``task2_cost``, if no other lesson starts with ``task2``."""
     if file.suffix == ".zip":
         return None
-    name = re.sub(r"(?<=[a-z])[ _-]+0?(?=\d)", "", canvas_upload(file.path.stem)[1].lower())
+    name = re.sub(r"(?<=[a-z])[ _-]+0?(?=\d)", "", file.path.stem.lower())
     for words in (releases, [lesson.split("_")[0] for lesson in releases]):
         found = [
             lesson
@@ -120,7 +119,7 @@ def _choose(versions: list[Work], release: NotebookNode, name: str) -> Work:
 
     def standing(work: Work) -> tuple[bool, int]:
         assert work.file
-        return not work.file.is_checkpoint, canvas_upload(work.file.path.parts[0])[0]
+        return not work.file.is_checkpoint, work.file.upload
 
     def merit(work: Work) -> tuple[object, ...]:
         assert work.file
@@ -128,7 +127,7 @@ def _choose(versions: list[Work], release: NotebookNode, name: str) -> Work:
         is_whole = bool(work.contents and work.contents.complete)
         # A checkpoint is older than its notebook, so it only stands in for a damaged one.
         is_sound = is_whole and not work.file.is_checkpoint
-        upload = standing(work)[1] if count else 0
+        upload = work.file.upload if count else 0
         return is_sound, upload, count, is_whole, work.file.path.stem == name
 
     work = max(reversed(versions), key=merit)
@@ -146,7 +145,7 @@ def _choose(versions: list[Work], release: NotebookNode, name: str) -> Work:
         work.doubts.append(f"{work.file.path} breaks off after cell {len(work.contents.cells)}")
     elif not work.contents.opens:
         work.repairs.append("changed the text encoding to plain UTF-8")
-    if canvas_upload(work.file.path.name)[1] != f"{name}.ipynb":
+    if work.file.path.name != f"{name}.ipynb":
         work.repairs.append(f"found as {work.file.path}")
     return work
 

@@ -90,16 +90,16 @@ def _copy_all(course: Course, source: Path) -> tuple[list[str], list[str]]:
     depth = 0 if source.is_dir() else _wrapping(files, course.assignment)
     strays = []
     for file in files:
-        if found := lms.sender(file.path, depth):
-            sender, path = found
+        if found := lms.sender(file, depth):
+            sender, theirs = found
             first, own = groups.setdefault(sender.student, (sender, []))
             first.late = first.late or sender.late
-            own.append(dataclasses.replace(file, path=path))
+            own.append(theirs)
         else:
             strays.append(str(file.path))
     for folder in source.glob("[!.]*/"):
         is_empty = not any(path.is_file() for path in folder.rglob("*"))
-        if is_empty and (found := lms.sender(PurePosixPath(folder.name, "nothing"), 0)):
+        if is_empty and (found := lms.sender(File(PurePosixPath(folder.name, "-"), 0, bytes))):
             groups.setdefault(found[0].student, (found[0], []))
     for sender, own in groups.values():
         _copy(course, sender, own)
@@ -117,7 +117,7 @@ def _wrapping(files: list[File], assignment: str) -> int:
 def _digest(files: list[File]) -> str:
     digest = hashlib.sha256()
     for file in files:
-        digest.update(f"{file.path} {file.size}".encode())
+        digest.update(f"{file.path} {file.size} {file.upload}".encode())
         if file.size <= FILE_SIZE and file.suffix in (".ipynb", ".zip", ".txt"):
             try:
                 digest.update(file.read())

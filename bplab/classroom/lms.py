@@ -1,11 +1,15 @@
 """How Canvas and Moodle name the files in a download."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-_CANVAS = re.compile(r"(?P<name>[^_]*)(?P<late>_LATE)?_(?P<id>\d+)_(?P<upload>\d+)_(?P<file>.+)")
-_CANVAS_TEXT = re.compile(r"(?P<name>[^_]*)(?P<late>_LATE)?_(?P<id>\d+)_(text|link)\.html")
+from bplab.classroom.archives import File
+
+_CANVAS = re.compile(
+    r"(?P<name>.*?)(?P<late>_LATE)?_(?P<id>\d+)_"
+    r"((?P<upload>\d+)_(?P<file>.+)|(text|link)\.html)"
+)
 _MOODLE = re.compile(r"(?P<name>.*?)_(?P<id>\d+)_assignsubmission_[a-z]+_?(?P<rest>.*)")
 
 
@@ -24,34 +28,30 @@ class Sender:
     late: bool | None = None
 
 
-def sender(path: PurePosixPath, depth: int) -> tuple[Sender, PurePosixPath] | None:
-    """Whose file this is, and its path among that student's files.
+def sender(file: File, depth: int = 0) -> tuple[Sender, File] | None:
+    """Whose file this is, and the file under the path that the student gave it.
 
     Outside a download from Canvas or Moodle, the folder or zip at `depth` names the student.
     """
+    path = file.path
     for i, part in enumerate(path.parts):
         if found := _MOODLE.fullmatch(part):
             rest = PurePosixPath(found["rest"], *path.parts[i + 1 :])
             student = _folder_name(f"{found['name']}_{found['id']}")
-            return Sender(student, found["name"], "moodle", found["id"]), rest
-    parts = path.parts[depth:]
-    if len(parts) > 1 and not parts[0].startswith("."):
-        return Sender(_folder_name(parts[0]), parts[0]), PurePosixPath(*parts[1:])
-    name = PurePosixPath(path.name)
-    if len(parts) > 1:
-        return None
-    if found := _CANVAS.fullmatch(path.name) or _CANVAS_TEXT.fullmatch(path.name):
+            return Sender(student, found["name"], "moodle", found["id"]), replace(file, path=rest)
+    if len(path.parts) > depth + 1:
+        folder, *inside = path.parts[depth:]
+        own = replace(file, path=PurePosixPath(*inside))
+        return None if folder.startswith(".") else (Sender(_folder_name(folder), folder), own)
+    if found := _CANVAS.fullmatch(path.name):
         student = _folder_name(f"{found['name']}_{found['id']}")
-        return Sender(student, found["name"], "canvas", found["id"], bool(found["late"])), name
-    if path.suffix.lower() == ".zip":
-        return Sender(_folder_name(path.stem), path.stem), name
+        name, upload = PurePosixPath(found["file"] or path.name), int(found["upload"] or 0)
+        who = Sender(student, found["name"], "canvas", found["id"], bool(found["late"]))
+        return who, replace(file, path=name, upload=upload)
+    if file.suffix == ".zip":
+        own = replace(file, path=PurePosixPath(path.name))
+        return Sender(_folder_name(path.stem), path.stem), own
     return None
-
-
-def canvas_upload(name: str) -> tuple[int, str]:
-    """Canvas's number for an upload, which grows with time, and the file's own name."""
-    found = _CANVAS.fullmatch(name)
-    return (int(found["upload"]), found["file"]) if found else (0, name)
 
 
 def _folder_name(name: str) -> str:

@@ -29,12 +29,12 @@ _NO_TAG = re.compile(rf"<(?!!--|/?({'|'.join(_TAGS)})({_ATTRIBUTE})*\s*/?>)", re
 _EMBEDDED = re.compile(r"data:image/(png|jpeg|gif);base64,")
 
 
-def clean_html(text: str, images: Mapping[str, str] | None = None) -> str:
-    """Keep harmless markup only. `images` gives the address to use for each image's name."""
+def clean_html(text: str, addresses: Mapping[str, str] | None = None) -> str:
+    """Keep harmless markup only. `addresses` says what to put for some images and links."""
 
     def check(tag: str, attribute: str, value: str) -> str | None:
+        value = (addresses or {}).get(value, value)
         if attribute == "src":
-            value = (images or {}).get(value, value)
             is_local = re.fullmatch(r"\w[\w/-]*\.\w+", value)
             return value if is_local or _EMBEDDED.match(value) else None
         return None if value.strip().lower().startswith("data:") else value
@@ -75,13 +75,13 @@ def _render(source: str) -> str:
 def markdown(context: Any, source: str) -> str:
     """A template filter, for feedback and for Formgrader, where it replaces ``markdown2html``.
 
-    It embeds the template's ``images``, and what is attached to its current ``cell``.
+    It uses the template's ``addresses``, and embeds what is attached to its current ``cell``.
     """
-    images = dict(context.get("images", {}))
+    addresses = dict(context.get("addresses", {}))
     for name, forms in context.get("cell", {}).get("attachments", {}).items():
         for kind, content in forms.items():
-            images[f"attachment:{name}"] = f"data:{kind};base64,{content}"
-    return clean_html(_render(source), images)
+            addresses[f"attachment:{name}"] = f"data:{kind};base64,{content}"
+    return clean_html(_render(source), addresses)
 
 
 @functools.lru_cache(maxsize=1000)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 from nbformat import NotebookNode
 from nbgrader.utils import is_locked, is_solution
 
-from bplab.classroom.cells import defined_names, grade_id, text
+from bplab.classroom.cells import defined_names, functions, grade_id, text
 
 Cells = list[NotebookNode]
 
@@ -96,6 +96,8 @@ class Matching:
         free = [i for i in range(len(cells)) if i not in lesson]
         labelled = [i for i in free if _is_same(cells[i], released)]
         found = [i for i in free if names & defined_names(cells[i])]
+        # A line such as `cost = cost(theta)` only counts if there is nothing better.
+        found = [i for i in found if i in labelled or names & functions(cells[i])] or found
         # A copy of the cell may have been emptied and used for something else.
         found = found or [i for i in labelled if cells[i].cell_type == "code"]
         if all(is_untouched(cells[i], released) for i in found):

@@ -24,10 +24,6 @@ def _course(exporter: Any) -> Course:
     return Course(exporter.config, directory.assignment_id, directory)
 
 
-def _gradebook(course: Course) -> Gradebook:
-    return Gradebook(course.directory.db_url, course.directory.course_id)
-
-
 class Autograde(NotebookExporter):
     """Grades as ``bplab grade`` does. A preprocessor would never get to see a broken file."""
 
@@ -40,7 +36,7 @@ class Autograde(NotebookExporter):
             if not self.course.settings.unconfined:
                 sandbox.require()
             self.grader = Grader(self.course)
-            open_gradebook(self.course).close()
+            self.book = open_gradebook(self.course)
             self.grader.run_references(lambda jobs: map(execute, jobs))
         except Refusal as refusal:
             self.log.error("%s", refusal)
@@ -60,7 +56,7 @@ class Autograde(NotebookExporter):
         student, lesson = resources["nbgrader"]["student"], resources["nbgrader"]["notebook"]
         graded = self.course.folder("autograded", student) / f"{lesson}.ipynb"
         if Path(filename) != graded:
-            with _gradebook(self.course) as book:
+            with self.book as book:  # It connects again each time.
                 if (student, lesson) not in self.tasks:
                     (submission,) = intake.submissions(self.course, [student])
                     tasks = self.grader.tasks(book, submission)
@@ -78,13 +74,14 @@ class Feedback(Exporter):
         super().__init__(**kwargs)
         self.file_extension = ".html"
         self.course = _course(self)
+        self.book = Gradebook(self.course.directory.db_url, self.course.directory.course_id)
 
     def from_notebook_node(
         self, nb: NotebookNode, resources: Any = None, **kwargs: Any
     ) -> tuple[Any, Any]:
         student, name = resources["nbgrader"]["student"], resources["nbgrader"]["notebook"]
         (lesson,) = [lesson for lesson in self.course.lessons if lesson.name == name]
-        with _gradebook(self.course) as book:
+        with self.book as book:
             notebook = book.find_submission_notebook(name, self.course.assignment, student)
             marks = sheet(self.course, lesson, notebook, student)
         page = feedback.page(self.course, lesson, nb.cells, marks)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from nbformat import NotebookNode
 from nbgrader.utils import is_locked, is_solution
 
-from bplab.classroom.cells import exercise_name, grade_id, is_test, passed, text
+from bplab.classroom.cells import defined_names, exercise_name, grade_id, is_test, passed, text
 from bplab.classroom.matching import Cells, Matching
 
 
@@ -72,10 +72,12 @@ def _place_own_cells(matching: Matching) -> dict[int, list[int]]:
     """
     slots = {i: slot for slot, i in matching.position.items()}
     answers = {i: slot for i, slot in slots.items() if is_solution(matching.release[slot])}
+    names = {name for slot in answers.values() for name in defined_names(matching.release[slot])}
     placed: dict[int, list[int]] = {}
     for i in matching.own():
-        previous = max((j for j in slots if j < i), default=None)
-        slot = 0 if previous is None else slots[previous] + 1
+        before = [slots[j] for j in sorted(slots) if j < i] or [-1]
+        # A line such as `cost = cost(theta)` does not move up with its answer, past the tests.
+        slot = 1 + (max(before) if names & defined_names(matching.cells[i]) else before[-1])
         # Cells that are put back go first, so that the setup cell comes before any use of it.
         while slot < len(matching.release) and _goes_first(matching, slot, i):
             slot += 1

@@ -52,6 +52,8 @@ class Sheet:
     #: Why the notebook is flagged.
     review: str | None
     penalty: float
+    #: False if the file could not be read at all.
+    is_readable: bool = True
 
     @property
     def tests(self) -> list[Mark]:
@@ -59,7 +61,8 @@ class Sheet:
 
     @property
     def to_mark(self) -> list[Mark]:
-        return [mark for mark in self.marks if not mark.is_test and mark.score is None]
+        """The written answers that wait for a marker."""
+        return [m for m in self.marks if self.is_readable and not m.is_test and m.score is None]
 
 
 def _score(grade: Grade) -> float | None:
@@ -89,6 +92,7 @@ def sheet(course: Course, lesson: Lesson, notebook: SubmittedNotebook, student: 
         (result.defect or doubts or changed) if is_ungradable else None,
         (doubts or "flagged in Formgrader") if notebook.flagged else None,
         notebook.late_submission_penalty or 0,
+        not result.defect,
     )
 
 
@@ -133,7 +137,10 @@ class Standing:
             if reason := sheet.ungradable or sheet.review:
                 kind = "ungradable" if sheet.ungradable else "review"
                 lessons.setdefault((kind, reason), []).append(sheet.lesson)
-        return [f"{kind}: {', '.join(names)} ({why})" for (kind, why), names in lessons.items()]
+        return [
+            f"{kind}: {', '.join(names) if len(names) < len(self.sheets) else 'all'} ({why})"
+            for (kind, why), names in lessons.items()
+        ]
 
     @property
     def status(self) -> str:

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import csv
+import functools
 import io
 import shutil
 import zipfile
@@ -122,10 +123,14 @@ BODIES = {
 }
 
 
+@functools.cache
+def _released(root):
+    return {lesson.name: lesson.release for lesson in Course.open(root).lessons}
+
+
 def solved(root, name=SHAPES, **bodies):
     """The released notebook, answered rightly but for `bodies`. None leaves the stub."""
-    (lesson,) = [lesson for lesson in Course.open(root).lessons if lesson.name == name]
-    notebook = copy.deepcopy(lesson.release)
+    notebook = copy.deepcopy(_released(root)[name])
     for each in notebook.cells:
         body = {**BODIES, "why": "It has one more factor.", **bodies}.get(each.id)
         if body is not None:

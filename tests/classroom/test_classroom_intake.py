@@ -45,7 +45,7 @@ def test_canvas(course, notebooks):
     first, second = found["ågrenbo_11"], found["zoe_12"]
     assert content(first) == content(second) == shapes and content(second, SUMS) == sums
     assert not first.found.works[SHAPES].doubts and not second.found.works[SHAPES].doubts
-    assert "_900_" in first.found.unused[0] and second.found.unused == []
+    assert "another version" in first.found.unused[0] and second.found.unused == []
     assert (first.sender.late, second.sender.late, second.sender.number) == (False, True, "12")
     assert strays == ["readme.txt"]
 

@@ -13,9 +13,13 @@ import mock_course as mock
 import pytest
 from mock_course import SHAPES, SUMS, as_bytes, cell, position
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
+from nbgrader.apps import NbGraderAPI
+
+from bplab.classroom.course import Course
 
 CASES = {}
 FILE = f"{SHAPES}.ipynb"
+COMPARED = ["known_mistake", "unseeded_random", "writes_scripts", "truncated"]
 
 
 def case(score, status, **bodies):
@@ -107,6 +111,7 @@ def stripped_metadata_and_ids(nb):
 def typed_again_with_helper(nb):
     remove(nb, "area")
     nb.cells += [new_code_cell("POWER = 2"), new_code_cell("def area(a):\n    return a**POWER")]
+    nb.cells.append(new_code_cell("area = area(5)"))
 
 
 @case(15, "repaired", edge="return math.sqrt(16) * a")
@@ -311,10 +316,17 @@ def test_report(graded):
 def test_nbgrader_commands_agree(graded, new_course):
     """In a course of their own, one notebook at a time where bplab ran two."""
     (first, _), root = graded, new_course()
-    for student in CASES:
+    # All for whom nbgrader's own steps matter, and some for whom they do not.
+    students = [name for name, (_, status, _, _) in CASES.items() if status != "ok"]
+    students += ["blank", "warns", "test_ends_in_false", "shadowing_files", *COMPARED[:3]]
+    for student in students:
         shutil.copytree(first / "class" / student, root / "submitted" / student / "lab")
-    for command in ("generate_assignment", "autograde", "generate_feedback"):
-        subprocess.run([sys.executable, "-m", "nbgrader", command, "lab"], cwd=root, check=True)
-    assert gradebook_marks(root) == gradebook_marks(first)
-    for student in ("known_mistake", "unseeded_random", "writes_scripts", "truncated"):
+    buttons = NbGraderAPI(config=Course.open(root).config)  # What Formgrader's buttons call.
+    assert buttons.generate_assignment("lab")["success"]
+    subprocess.run([sys.executable, "-m", "nbgrader", "autograde", "lab"], cwd=root, check=True)
+    assert buttons.generate_feedback("lab")["success"]
+    assert gradebook_marks(root) == {
+        k: v for k, v in gradebook_marks(first).items() if k[0] in students
+    }
+    for student in COMPARED:
         assert feedback(first, student).startswith(feedback(root, student))

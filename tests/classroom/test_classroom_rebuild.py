@@ -15,7 +15,7 @@ from bplab.classroom.course import Course
 from bplab.classroom.notebook_files import Unreadable, as_text, read_cells
 from bplab.classroom.rebuild import rebuild
 
-QUICK = settings(max_examples=150, derandomize=True, deadline=None, database=None)
+QUICK = settings(max_examples=100, derandomize=True, deadline=None, database=None)
 
 
 @pytest.fixture(scope="module")

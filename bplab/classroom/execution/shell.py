@@ -1,6 +1,7 @@
 """An IPython shell that collects a cell's outputs, as a Jupyter kernel would send them."""
 
 import base64
+import contextlib
 import io
 import numbers
 import sys
@@ -135,5 +136,6 @@ def _as_number(value: Any) -> float | None:
     """A cell's last value, if it is a number or one or more truth values."""
     if isinstance(value, np.ndarray | np.bool_) and value.dtype == bool:
         return float(value.all())
-    is_number = isinstance(value, numbers.Real) and not abs(value) > sys.float_info.max
-    return float(value) if is_number else None
+    with contextlib.suppress(OverflowError):
+        return float(value) if isinstance(value, numbers.Real) else None
+    return None
