@@ -1,7 +1,5 @@
 """``bplab score``: grade your own folder as an instructor would, and hear what to do next."""
 
-import io
-import sys
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from pathlib import Path
@@ -70,8 +68,6 @@ def score(course: Course, folder: Path) -> None:
             f"None of the lab's notebooks is in {folder}. Give the folder of your work, "
             "or make one with: bplab start"
         )
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # A redirected one may have no Greek letters.
     print(f"Running your notebooks in {folder}, as they were last saved.\n", flush=True)
     with workers() as (executor, _):
         lessons = _grade_all(executor, course, works, folder)
