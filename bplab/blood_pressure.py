@@ -12,8 +12,10 @@ a = g * k. `reduced_model` has those products as its parameters.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
@@ -48,13 +50,25 @@ def _reduced_rhs(age: float, y: Sequence[float], p: Values) -> list[float]:
 
 
 def _reduced_solution(ages: Array, p: Values) -> list[Array]:
-    # A slope that is linear in age has its mean halfway between the first age and this one.
-    years = ages - FIRST_AGE
-    halfway = FIRST_AGE + 0.5 * years
+    terms = _terms(np.asarray(ages, dtype=float).tobytes())
     return [
-        p["IC_SBP"] + years * (p["a1_SBP"] + p["a2_SBP"] * halfway),
-        p["IC_DBP"] + years * (p["a1_DBP"] - p["a2_DBP"] * halfway),
+        _weigh(terms, p["IC_SBP"], p["a1_SBP"], p["a2_SBP"]),
+        _weigh(terms, p["IC_DBP"], p["a1_DBP"], -p["a2_DBP"]),
     ]
+
+
+@lru_cache(maxsize=16)  # A solver asks for the same ages thousands of times.
+def _terms(packed_ages: bytes) -> Array:
+    """Return 1, and the integrals from the first age of 1 and of age, as rows."""
+    ages = np.frombuffer(packed_ages)
+    return np.array([np.ones_like(ages), ages - FIRST_AGE, (ages**2 - FIRST_AGE**2) / 2])
+
+
+def _weigh(terms: Array, *weights: Any) -> Array:
+    """Return the weighted sum of the terms. In a batch, a weight is a column of numbers."""
+    if isinstance(sum(weights), np.ndarray):
+        return np.concatenate(np.broadcast_arrays(*weights), axis=1).dot(terms)
+    return np.array(weights).dot(terms)
 
 
 def _rhs(age: float, y: Sequence[float], p: Values) -> list[float]:

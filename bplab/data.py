@@ -3,7 +3,7 @@
 import math
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from bplab.model import Model
 from bplab.tables import read_table
 
 COLUMNS = ("observable", "time", "mean", "sem")
-Data = pd.DataFrame | str | Path
+Data: TypeAlias = pd.DataFrame | str | Path
 
 
 def read_data(source: Data, model: Model | None = None) -> pd.DataFrame:

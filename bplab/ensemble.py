@@ -5,47 +5,61 @@ import numpy as np
 
 from bplab.model import Array
 from bplab.posterior import Posterior
+from bplab.proposals import Atlas
 from bplab.results import progress
 
-TAILS = 8  # the degrees of freedom of the Student's t that `_Mixed` draws from
+TAILS = 8  # the degrees of freedom of the Student's t that `_fitted` draws from
 
 
-class _Mixed(emcee.moves.RedBlueMove):
-    """Moves half the walkers at a time, with proposals shaped by the other half.
+class _Move(emcee.moves.RedBlueMove):
+    """Moves half the walkers at a time, in one of three ways.
 
-    A walker either steps by the difference between two others, which works for any posterior, or
-    jumps to a draw from a Student's t fitted to them, which is far faster on a bell-shaped one.
+    Differences between walkers work for any posterior. A draw from a distribution fitted to the
+    walkers is far faster on a bell-shaped one, and a draw from an `Atlas` on a lopsided one.
     """
 
+    atlas: Atlas
+    rng: np.random.Generator
+
     def get_proposal(
-        self, walkers: Array, complement: list[Array], random: np.random.RandomState
+        self, walkers: Array, complement: list[Array], _: object
     ) -> tuple[Array, Array]:
-        (others,), (n, d) = complement, walkers.shape
-        first, second = others[random.randint(len(others), size=(2, n))]
-        # Half the steps are full ones. The others are shorter, and move only some coordinates.
-        short = 10 ** random.uniform(-2, 0, (n, 1)) * (random.rand(n, d) < 0.5)
-        sizes = np.where(random.rand(n, 1) < 0.5, 1.7 / np.sqrt(d), short)
-        steps = walkers + sizes * (first - second)
+        """Return the proposals, and log(q(back) / q(forth)) for each."""
+        ways = [self._difference, self._fitted, self._fitted, self._mapped, self._mapped]
+        return ways[self.rng.integers(len(ways))](walkers, complement[0])
 
-        centre = others.mean(axis=0)
-        shape = np.linalg.qr((others - centre) / np.sqrt(len(others)), mode="r")
+    def _difference(self, walkers: Array, others: Array) -> tuple[Array, Array]:
+        rng, (n, d) = self.rng, walkers.shape
+        first, second = rng.choice(others, (2, n))
+        # Half the steps are full ones. The rest are shorter, and move only some coordinates.
+        short = 10 ** rng.uniform(-2, 0, (n, 1)) * (rng.random((n, d)) < 0.5)
+        sizes = np.where(rng.random((n, 1)) < 0.5, 1.7 / np.sqrt(d), short)
+        return walkers + sizes * (first - second), np.zeros(n)
+
+    def _fitted(self, walkers: Array, others: Array) -> tuple[Array, Array]:
+        rng, (n, d), centre = self.rng, walkers.shape, others.mean(axis=0)
+        shape = np.linalg.qr((others - centre) / np.sqrt(len(others))).R
         old = np.linalg.solve(shape.T, (walkers - centre).T).T
-        new = random.randn(n, d) / np.sqrt(random.chisquare(TAILS, (n, 1)) / TAILS)
+        new = rng.standard_normal((n, d)) / np.sqrt(rng.chisquare(TAILS, (n, 1)) / TAILS)
         odds = (TAILS + np.vecdot(new, new)) / (TAILS + np.vecdot(old, old))
+        return centre + new @ shape, (TAILS + d) / 2 * np.log(odds)
 
-        jumping = random.rand(n) < 0.65
-        proposals = np.where(jumping[:, None], centre + new @ shape, steps)
-        return proposals, np.where(jumping, (TAILS + d) / 2 * np.log(odds), 0)
+    def _mapped(self, walkers: Array, others: Array) -> tuple[Array, Array]:
+        new = self.atlas.draw(len(walkers), self.rng)
+        return new, self.atlas.log_density(walkers) - self.atlas.log_density(new)
 
 
 def run_emcee(posterior: Posterior, n_steps: int, rng: np.random.Generator) -> tuple[Array, Array]:
     """Return the walkers' points (step, walker, d) and log densities, after the warm-up."""
-    d = posterior.space.size
-    n = max(128, 24 * d)
-    sampler = emcee.EnsembleSampler(n, d, posterior.log_densities, moves=_Mixed(), vectorize=True)
+    d, warm_up, move = posterior.space.size, n_steps // 5, _Move()
+    n, move.rng = max(128, 24 * d), rng
+    sampler = emcee.EnsembleSampler(n, d, posterior.log_densities, moves=move, vectorize=True)
     seeded = np.random.RandomState(rng.integers(2**32)).get_state()
-    start = emcee.State(posterior.scatter(n, rng), random_state=seeded)
-    states = sampler.sample(start, iterations=n_steps, skip_initial_state_check=True)
-    for _ in progress(range(n_steps), "Sampling"):
-        next(states)
-    return sampler.get_chain(discard=n_steps // 5), sampler.get_log_prob(discard=n_steps // 5)
+    state = emcee.State(posterior.scatter(n, rng), random_state=seeded)
+    states = sampler.sample(state, iterations=n_steps, skip_initial_state_check=True)
+    for i in progress(range(n_steps), "Sampling"):
+        if i in (0, warm_up // 2, warm_up):
+            centres = np.vstack([posterior.landmarks[:10], state.coords[:70]])
+            move.atlas = Atlas(posterior, centres, np.ones(d, dtype=bool))
+        state = next(states)
+    return sampler.get_chain(discard=warm_up), sampler.get_log_prob(discard=warm_up)

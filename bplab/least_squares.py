@@ -7,7 +7,7 @@ of the model, and a hundred starts take little longer than one.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -61,7 +61,8 @@ def minimise(
     box = np.where(upper > lower, upper - lower, 1) ** -2.0
     best = evaluate(starts.clip(lower, upper), np.arange(len(starts)))
     dampings, scales = np.full(len(starts), damping), np.zeros_like(starts)
-    live, refused = np.flatnonzero(np.isfinite(best.cost)), np.zeros(len(starts), dtype=bool)
+    live: Array = np.flatnonzero(np.isfinite(best.cost))
+    refused = np.zeros(len(starts), dtype=bool)
 
     for _ in range(max_rounds):
         here, mu = best.take(live), dampings[live]
@@ -111,7 +112,7 @@ def _step(
     matrix = curvature + (damping[:, None] * scale + 1e-300)[..., None] * identity
     held = ((x <= lower) & (gradient >= 0)) | ((x >= upper) & (gradient <= 0))
     new = x.copy()
-    rows: slice | np.ndarray = slice(None)
+    rows: Any = slice(None)
     for _ in range(4):
         system = np.where(held[rows, :, None], identity, matrix[rows])
         target = np.where(held, new - x, -gradient)[rows, :, None]

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bplab.simulation import Simulator
 
-Array = NDArray[np.float64]
+Array = NDArray[Any]
 #: Values in parameter order, or by name (a name left out takes its start), or an (n, d) batch.
 Theta = ArrayLike | Mapping[str, float]
 Rng = int | np.random.Generator | None

@@ -28,6 +28,11 @@ class Posterior:
         for _ in points[1:]:
             order.append(gaps[order].min(axis=0).argmax())
         self.landmarks = points[order]
+        if problem.model.solution is None:
+            # A rough integrator is several times faster. Use it if the costs hardly notice.
+            thetas = self.space.theta(points)
+            if np.abs(problem.rough.cost(thetas) - problem.cost(thetas)).max() < 0.02:
+                self.problem = problem.rough
 
     def log_density(self, x: Array) -> float:
         """Return -cost / 2 at one point, or -inf outside the bounds."""

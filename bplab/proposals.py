@@ -1,4 +1,4 @@
-"""Proposals for `tempering` that follow the posterior's shape, read off the model's derivatives.
+"""Proposals that follow the posterior's shape, read off the model's derivatives.
 
 They only affect how fast the chains mix: each gives its own density, and the Metropolis-Hastings
 rule corrects for it.

@@ -107,7 +107,8 @@ def _push(
                 step, outer = max(sign * (outer.value - inner.value), moved / 10), None
         else:
             outer, gap = point, moved if 0 < moved < step else step
-            if height(inner) >= aim - 3 * margin or gap <= 1e-7 * abs(inner.value - origin):
+            closed = gap <= 1e-6 * abs(inner.value - origin) + 1e-9 * abs(inner.value)
+            if closed or height(inner) >= aim - 3 * margin:
                 return inner._replace(status=CROSSED if math.isfinite(point.cost) else FAILED)
             step = gap + shortfall / rise if rise > 0 else 0
             if not 0 < step < gap:

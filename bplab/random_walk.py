@@ -55,7 +55,7 @@ def metropolis(
     if not np.isfinite(here):
         raise ValueError(f"The log density at the start is {here}. Start where it is finite.")
     if not np.all(np.asarray(step) > 0):
-        raise ValueError(f"step must be above 0, not {step}.")
+        raise ValueError(f"step must be above 0, not {step!r}.")
     d = len(x)
     shape, size = np.diag(np.broadcast_to(step, d).astype(float)), 1.0
     chain, accepted = np.empty((n_steps, d)), 0

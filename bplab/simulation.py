@@ -44,7 +44,7 @@ class Simulator:
             lambda: model.rhs(model.t0, state.tolist(), p), lambda: model.rhs(model.t0, state, p)
         )
         rows = [self._named(theta) for theta in thetas]
-        columns = self._named(thetas.T[..., None])
+        columns = self._columns(thetas)
         if solution := model.solution:
             _require_length("solution", len(solution(times, p)), len(y))
             self.solves_batches = _agree(
@@ -62,6 +62,11 @@ class Simulator:
 
     def _named(self, values: Any) -> dict[str, Any]:
         return dict(zip(self.names, values), **self.model.fixed)  # noqa: B905
+
+    def _columns(self, thetas: Array) -> dict[str, Array]:
+        """Return each parameter of a batch as a column, which broadcasts against a row of times."""
+        fixed = {name: np.full((len(thetas), 1), value) for name, value in self.model.fixed.items()}
+        return self._named(thetas.T[..., None]) | fixed
 
     def observe(self, theta: Array, grid: Array, names: Sequence[str]) -> Array:
         """Return the named observables on a rising grid of times, end to end in the last axis.
@@ -91,7 +96,7 @@ class Simulator:
         return np.concatenate([self.observables[name](y, p) for name in names])
 
     def _batch(self, thetas: Array, grid: Array, names: Sequence[str]) -> Array:
-        p = self._named(thetas.T[..., None])
+        p = self._columns(thetas)
         solution = self.model.solution
         try:
             if not solution:
@@ -117,7 +122,7 @@ class Simulator:
         for run in _runs(thetas, len(self.names) + 1):
             ps = [self._named(theta) for theta in run.tolist()]
             y = self._loop(ps, grid)
-            if len(ps) > 1 and np.isnan(y).any():
+            if len(ps) > 1 and not np.isfinite(y).all():
                 y = np.concatenate([self._loop([p], grid) for p in ps], axis=1)
             parts.append(y)
         return np.concatenate(parts, axis=1)
@@ -157,18 +162,19 @@ class Simulator:
         try:
             y = self._odeint(together, y0, grid)
             # A right-hand side such as sum(y) without an axis would mix the vectors up.
-            checks = list(zip(grid, y.T, strict=True))[:: 1 + len(grid) // 10]
-            found = [together(t, now.ravel())[: len(y)].copy() for t, now in checks]
-            expected = [rhs(t, now[0], ps[0]) for t, now in checks]
+            checks = list(zip(grid, y.T, strict=True))[:: -1 - len(grid) // 5]
+            found = [together(t, now.ravel()).reshape(y0.shape)[[0, -1]] for t, now in checks]
+            expected = [[rhs(t, now[i], ps[i]) for i in (0, -1)] for t, now in checks]
         except Exception:  # Such as an `if` on an array. A real bug is raised again by the loop.
             return None
-        return y if np.allclose(found, expected, rtol=1e-9, atol=0) else None
+        return y if np.isfinite(y).all() and np.allclose(found, expected, 1e-9, 0) else None
 
     def _odeint(self, slopes: Callable, y0: Array, grid: Array) -> Array:
         from scipy.integrate import ODEintWarning, odeint
 
         model, (n, m) = self.model, y0.shape
-        smallest = np.abs(y0[y0 != 0]).min(initial=1.0)
+        sizes = np.abs(y0.ravel())  # of the states, for the error that is allowed near zero
+        sizes[sizes == 0] = sizes[sizes > 0].min(initial=1.0)
         band = m - 1 if n > 1 else None  # the vectors do not interact
         with warnings.catch_warnings(action="error", category=ODEintWarning):
             try:
@@ -178,7 +184,7 @@ class Simulator:
                     np.concatenate([[model.t0], grid]),
                     tfirst=True,
                     rtol=model.tolerance,
-                    atol=model.tolerance * smallest / 100,
+                    atol=model.tolerance * sizes / 100,
                     ml=band,
                     mu=band,
                     mxstep=MAX_STEPS // min(len(grid), 10),

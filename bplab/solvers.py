@@ -277,7 +277,7 @@ def _swarm(search: _Search, rng: np.random.Generator) -> None:
     x = np.vstack([search.start, space.spread(n, rng)[1:]])
     velocity = (space.spread(n, rng) - x) / 2
     own, own_costs = x.copy(), search.costs(x)
-    ring = (np.arange(n)[:, None] + [-1, 0, 1]) % n
+    ring: Array = (np.arange(n)[:, None] + [-1, 0, 1]) % n
     for _ in progress(range(allowance // n - 1), "Fitting"):
         leaders = own[ring[np.arange(n), own_costs[ring].argmin(axis=1)]]
         pulls = 1.5 * rng.random((2, *x.shape))

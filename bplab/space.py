@@ -1,6 +1,7 @@
 """The coordinates that solvers and samplers move in, and derivatives in them."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -36,7 +37,7 @@ class Space:
         theta = np.where(x <= self.lower, self._least, theta.clip(self._least, self._most))
         return np.where(x >= self.upper, self._most, theta)
 
-    def contains(self, x: Array) -> Array:
+    def contains(self, x: Array) -> Any:
         """Say which points are inside the bounds."""
         return ((x >= self.lower) & (x <= self.upper)).all(axis=-1)
 
