@@ -16,6 +16,16 @@ _HEADINGS = ["h1", "h2", "h3", "h4"]
 _PICTURES = {".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp"}
 
 
+def _label_cells(table: Tag) -> None:
+    """Let a phone show each row of a table with many columns as a list, under their titles."""
+    titles = [cell.text for cell in table.select("thead th")]
+    if len(titles) > 2:
+        table["class"] = "stacks"
+        for row in table.find_all("tr"):
+            for title, cell in zip(titles, row.find_all("td"), strict=False):
+                cell["data-title"] = title
+
+
 class Page:
     def __init__(self, part: str, name: str, source: Path, html: str) -> None:
         #: The part of the contents that it is listed in.
@@ -28,6 +38,9 @@ class Page:
         for code in self.body.select("pre > code.language-python"):
             assert code.parent
             code.parent.replace_with(BeautifulSoup(markup.python(code.text), "html.parser"))
+        for table in self.body.find_all("table"):
+            if not table.find_parent(class_="output"):
+                _label_cells(table)
         for wide in self.body.select("table, math[display=block]"):
             wide.wrap(self.body.new_tag("div", attrs={"class": "wide"}))
 
@@ -45,7 +58,7 @@ class Page:
     def link(self, pages: dict[Path, "Page"]) -> list[str]:
         """Point links at `pages`. Return those that lead nowhere on the site, now plain text."""
         broken = []
-        for link in self.body.select("a[href]"):
+        for link in self.body.find_all("a", href=True):
             url = urlsplit(href := str(link["href"]))
             if url.scheme or url.netloc:
                 continue
@@ -62,7 +75,7 @@ class Page:
     def gather_pictures(self, files: dict[str, bytes]) -> list[str]:
         """Add the pictures to `files`. Return those that are missing, or need a network."""
         missing = []
-        for image in self.body.select("img"):
+        for image in self.body.find_all("img"):
             src = str(image.get("src", ""))
             if not image.get("alt"):
                 heading = image.find_previous(_HEADINGS)
@@ -84,18 +97,12 @@ class Page:
     def sections(self) -> Iterator[dict[str, str]]:
         """What the search looks through. It leaves out solutions, so as not to spoil them."""
         skipped = {id(text) for tag in self.body.select(".solution, .note") for text in tag.strings}
-        texts: dict[Tag | None, list[str]] = {}
-        heading = None
+        sections: list[tuple[str, str, list[str]]] = [(self.address, self.title, [])]
         for node in self.body.descendants:
             if isinstance(node, Tag) and node.name in _HEADINGS:
-                heading = node
+                sections.append((f"{self.address}#{node['id']}", node.text, []))
             elif type(node) is NavigableString and id(node) not in skipped:
-                texts.setdefault(heading, []).append(node)
-        for heading, parts in texts.items():
-            title = heading.text if heading else self.title
-            yield {
-                "address": self.address + (f"#{heading['id']}" if heading else ""),
-                "page": self.title,
-                "heading": title,
-                "text": " ".join("".join(parts).removeprefix(title).split()),
-            }
+                sections[-1][2].append(node)
+        for address, heading, parts in sections:
+            if text := " ".join("".join(parts).removeprefix(heading).split()):
+                yield {"address": address, "page": self.title, "heading": heading, "text": text}

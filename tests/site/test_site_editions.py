@@ -11,7 +11,16 @@ from unittest import mock
 import pytest
 from browser import LAPTOP, chromium
 from bs4 import BeautifulSoup
-from lesson_runner import ROOT, TASKS, copy_course, exercises, graded_cells, leaks, notebook
+from lesson_runner import (
+    ROOT,
+    TASKS,
+    copy_course,
+    exercises,
+    graded_cells,
+    leaks,
+    notebook,
+    secrets,
+)
 
 from bplab.cli import main
 from bplab.site import outputs
@@ -54,7 +63,7 @@ def pages(built):
     }
 
 
-def everything_in(site):
+def everything_in(site, pages):
     """Every file's text, also without the markup and the packing that could hide a leak."""
     texts = []
     for path in site.rglob("*.*"):
@@ -65,24 +74,33 @@ def everything_in(site):
             sections = json.loads(path.read_text(encoding="utf-8").partition("=")[2].strip(" ;\n"))
             texts += [section["text"] for section in sections]
         elif path.suffix == ".html":
-            texts += [path.read_text(encoding="utf-8"), soup(path).text]
+            texts += [path.read_text(encoding="utf-8"), pages[path.name].text]
         elif path.parent.name != "pictures":
             texts.append(path.read_text(encoding="utf-8"))
     return "\n".join(texts)
 
 
+def rendered_leaks(text):
+    """The secrets in `text` as a page shows them: not as comments, or with a list's dashes."""
+    words = " ".join(text.split())
+    return {line for line in secrets() if " ".join(line.lstrip("#- ").split()) in words}
+
+
 def test_the_default_site_gives_nothing_away_even_when_built_over_the_other(built, pages):
-    text = everything_in(built["class"])
-    assert leaks(text) == set()
+    text = everything_in(built["class"], pages["class"])
+    assert leaks(text) | rendered_leaks(text) == set()
     assert ANSWER not in text
     assert not any(page.select(".solution") for page in pages["class"].values())
     shown = {image["src"] for page in pages["class"].values() for image in page.select("img")}
     assert {f"pictures/{path.name}" for path in built["class"].glob("pictures/*")} == shown
 
 
-def test_the_same_search_finds_the_solutions_in_the_self_study_edition(built):
-    text = everything_in(built["self"])
-    assert len(leaks(text)) > 100
+def test_the_same_search_finds_the_solutions_in_the_self_study_edition(built, pages):
+    text = everything_in(built["self"], pages["self"])
+    found = rendered_leaks(text)
+    cells = [cell for task in TASKS for cell in graded_cells(task).items()]
+    assert rendered_leaks(" ".join(s for name, s in cells if not name.endswith("_test"))) <= found
+    assert len(found) > 100 and leaks(text)
     assert ANSWER in text
 
 
@@ -108,6 +126,7 @@ def test_a_widget_shows_a_picture_with_the_alt_text_of_its_cell(pages):
     alts = [cell.metadata.alt for cell in notebook(2).cells if "alt" in cell.metadata]
     assert [image["alt"] for image in page.select(".output img")] == alts
     assert page.text.count("This is a picture of a widget") == 1
+    assert "interactive widget" not in page.text
 
 
 @pytest.mark.parametrize("edition", ["class", "self"])
