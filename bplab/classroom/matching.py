@@ -12,17 +12,13 @@ Cells = list[NotebookNode]
 
 def likeness(cells: Cells, release: Cells) -> int:
     """How many of the released cells can be seen among `cells`."""
-    ids, names, texts = ({key(c) for c in cells} for key in (_cell_id, grade_id, text))
+    ids, names, texts = {c.id for c in cells}, set(map(grade_id, cells)), set(map(text, cells))
     return sum(
         cell.id in ids
         or (not is_solution(cell) and text(cell) in texts)
         or (is_solution(cell) and grade_id(cell) in names)
         for cell in release
     )
-
-
-def _cell_id(cell: NotebookNode) -> str:
-    return cell.id
 
 
 def _is_same(cell: NotebookNode, released: NotebookNode) -> bool:
@@ -63,7 +59,8 @@ class Matching:
             if release[slot].cell_type == "code":
                 self._find_code(slot)
         # An edited locked cell stays the student's own, and the original is put back beside it.
-        self._pair([slot for slot in others if not is_locked(release[slot])], _cell_id)
+        editable = [slot for slot in others if not is_locked(release[slot])]
+        self._pair(editable, lambda cell: (cell.id, cell.cell_type))
         for slot in answers:
             if release[slot].cell_type != "code":
                 self._take_text(slot, [i for i in self.own() if _is_same(cells[i], release[slot])])

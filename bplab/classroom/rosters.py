@@ -108,9 +108,12 @@ class Canvas(Roster):
             choices = "; ".join(assignments) or "none: make the assignment, and export again"
             raise Refusal(f"Name the lab's column of {path.name} with --column. It has {choices}.")
         table = table.rename(columns=known)
-        worth = table.loc[table["Student"].str.lower() == "points possible", fitting[0]]
-        maximum = _maximum(worth.iloc[0], path) if len(worth) and worth.iloc[0] else None
         students = table.loc[table["ID"] != ""]
+        if students.empty:
+            raise Refusal(f"{path.name} has no row with a student's ID.")
+        # The row "Points Possible", in whatever language: it has a number, but no student.
+        worth = table.loc[(table["ID"] == "") & table[fitting[0]].str.contains(r"\d"), fitting[0]]
+        maximum = _maximum(worth.iloc[0], path) if len(worth) else None
         return cls(students.reindex(columns=_CANVAS_COLUMNS, fill_value=""), fitting[0], maximum)
 
     @classmethod

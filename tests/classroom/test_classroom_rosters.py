@@ -30,6 +30,7 @@ SAVED_AS = {
     "excel": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
     "semicolons": lambda text: text.replace(",", ";").replace("; ", ", ").replace(".00", ",00"),
     "title and empty rows": lambda text: "Spring 2030\n\n" + text + ",,,,\n\n",
+    "no-break spaces": lambda text: text.replace("Points Possible", "Points\xa0Possible"),
     "upper case": lambda text: text.split("\n")[0].upper() + text[text.index("\n") :],
 }
 
