@@ -9,6 +9,8 @@ from lesson_runner import ROOT
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from bplab.classroom import Refusal
+from bplab.classroom.execution.jobs import Run
+from bplab.classroom.execution.outcomes import Outcome
 from bplab.cli import main
 from bplab.site import folder, outputs
 
@@ -48,7 +50,9 @@ def test_outputs_are_kept_until_the_code_changes_and_a_failing_cell_changes_noth
         assert main(["site", "out"]) == 0
     assert contents(root / "out") == before
     write_lesson(root, "1 / 0")
-    assert main(["site", "out"]) == 1
+    failure = Run({"figure": Outcome(error=("ZeroDivisionError", "division by zero"))})
+    with mock.patch.object(outputs, "execute", return_value=failure):
+        assert main(["site", "out"]) == 1
     assert "figure of task1 fails, so no site was written: ZeroDiv" in capsys.readouterr().err
     assert contents(root / "out") == before
 
