@@ -6,6 +6,7 @@ Each seed gives the hidden test new data. It also gives the answer new random nu
 visible check, as another student's code would draw.
 """
 
+import contextlib
 import sys
 from pathlib import Path
 
@@ -39,11 +40,12 @@ def main(n_seeds: int, chosen: list[str]) -> None:
     task_of = {name: task for task in TASKS for name in exercises(task)}
     for exercise in chosen:
         task = task_of[exercise]
-        runs = map(Attempt(task, exercise).reports, range(n_seeds))
-        hidden = sum(bool(failures(reports, reports)) for reports in runs)
         visible: int | str = "no chance in it"
-        if exercise in RESEED:
-            visible = sum(visible_fails(task, exercise, seed) for seed in range(n_seeds))
+        with contextlib.redirect_stdout(None):
+            runs = map(Attempt(task, exercise).reports, range(n_seeds))
+            hidden = sum(bool(failures(reports, reports)) for reports in runs)
+            if exercise in RESEED:
+                visible = sum(visible_fails(task, exercise, seed) for seed in range(n_seeds))
         print(f"| `{exercise}` | {hidden} | {visible} |", flush=True)
 
 
