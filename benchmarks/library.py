@@ -91,7 +91,8 @@ def influenza_ends(peers: Peers, best: Array, limit: float) -> Array:
 
 def right_ends(ends: Array, expected: Array) -> str:
     errors = np.abs(ends - expected) / np.diff(expected)
-    return f"{(errors < 1e-3).sum()} of {errors.size} ends within 0.1%, {(errors < 0.01).sum()} within 1%"
+    close, near = (errors < 1e-3).sum(), (errors < 0.01).sum()
+    return f"{close} of {errors.size} ends within 0.1%, {near} within 1%"
 
 
 def intervals() -> None:
@@ -167,11 +168,10 @@ def sampling() -> None:
     row("bplab", seconds, f"converged: {result.converged}")
     for pressure, pole in exact.POLES.items():
         share, median = exact.posterior(problem.data, pressure)
-        print(
-            f"    {pressure}: share below the pole {(result.samples[f'b{pressure}'] < pole).mean():.3f}"
-            f" (exact {share:.3f}), median IC {result.samples[f'IC_{pressure}'].median():.2f}"
-            f" (exact {median:.2f})"
-        )
+        below = (result.samples[f"b{pressure}"] < pole).mean()
+        middle = result.samples[f"IC_{pressure}"].median()
+        print(f"    {pressure}: share below the pole {below:.3f} (exact {share:.3f}),", end=" ")
+        print(f"median IC {middle:.2f} (exact {median:.2f})")
 
 
 def doubled(model: bplab.Model) -> bplab.Model:

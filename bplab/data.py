@@ -24,7 +24,8 @@ def read_data(source: Data, model: Model | None = None) -> pd.DataFrame:
         A CSV file or a DataFrame with the columns observable, time (or age), mean and sem, in any
         order and letter case. Other columns are ignored. Times may be unsorted or repeated.
     model
-        If given, each row must also be one of its observables, at or after its t0.
+        If given, each row must also be one of its observables (in any letter case), at or after
+        its t0.
 
     Returns
     -------
@@ -57,6 +58,9 @@ def read_data(source: Data, model: Model | None = None) -> pd.DataFrame:
         refuse(doubtful, column, "which may or may not be thousands. Use one decimal mark only")
     refuse(numbers["sem"] <= 0, "sem", "but a standard error must be above 0")
     if model:
+        lowered = [name.lower() for name in model.observables]
+        spelling = {n.lower(): n for n in model.observables if lowered.count(n.lower()) == 1}
+        names = [spelling.get(name.lower(), name) for name in names]
         unknown = [name not in model.observables for name in names]
         refuse(unknown, "observable", f"but the model has only {', '.join(model.observables)}")
         refuse(numbers["time"] < model.t0, "time", f"before the model's t0 of {model.t0:g}")

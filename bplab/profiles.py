@@ -1,5 +1,6 @@
 """Profiles: the least cost for each value of one parameter or prediction, and what it shows."""
 
+import itertools
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +19,7 @@ IDENTIFIABLE = "identifiable"
 PRACTICAL = "practically non-identifiable"
 STRUCTURAL = "structurally non-identifiable"
 UNDECIDED = "undecided"
+SAME = 1e-4  # costs this close, as a share of the way from the best to the limit, are equal
 
 _ADVICE = {
     IDENTIFIABLE: "The data limit it on both sides: report the interval.",
@@ -151,38 +153,73 @@ def _trace(region: Region, number: int, lower: Point, upper: Point) -> list[Poin
     ]
     grid = np.append(np.linspace(lower.value, upper.value, 22)[1:-1], outside)
     grid = np.unique(grid.clip(quantities.lower[number], quantities.upper[number]))
-    others = list(region.optima[1:4])
-    found = {point.value: point for point in (lower, upper, best)}
+    # Parameters that have nothing to do with the quantity stay at the best fit in every start.
+    known = np.vstack([lower.x, upper.x, region.optima[:50]])
+    linked = _linked(quantities, number, known)
+    low, high, _, *others = np.where(linked, known, best.x)
+    spare = itertools.cycle(others)
+
+    found = {best.value: best}
     jobs = {
-        value: [best.x, *others, (lower if value < best.value else upper).x]
+        value: [best.x, low if value < best.value else high]
         for value in [*grid, lower.value, upper.value]
     }
-    for _ in progress(range(6), "Profiling"):
-        _solve(region, number, jobs, found)
-        # Halve each step over which the cost changes much, and try its ends from each other.
+    for _ in progress(range(25), "Profiling"):
+        changed = _solve(region, number, jobs, found)
         values, jobs = sorted(found), {}
         costs = np.minimum([found[value].cost for value in values], region.limit + region.room / 2)
-        for i in np.flatnonzero(np.abs(np.diff(costs)) > region.room / 10):
-            cheap, dear = (values[i], values[i + 1])[:: 1 if costs[i] < costs[i + 1] else -1]
-            jobs[(cheap + dear) / 2] = [found[cheap].x, found[dear].x, *others]
-            jobs.setdefault(dear, []).append(found[cheap].x)
+        for i, jump in enumerate(np.diff(costs)):
+            cheap, dear = (values[i], values[i + 1])[:: 1 if jump > 0 else -1]
+            if abs(jump) > region.room / 10 and abs(dear - cheap) > span / 1000:  # Too long a step.
+                jobs[(cheap + dear) / 2] = [found[cheap].x, found[dear].x]
+            if cheap in changed and abs(jump) > (SAME if others else 0.1) * region.room:
+                jobs.setdefault(dear, []).append(found[cheap].x)
+        # A refit may have stuck in the wrong valley: try the new ones from other optima too.
+        raised = [value for value in changed if found[value].cost > best.cost + SAME * region.room]
+        for value in raised if others else []:
+            tries = min(len(others), max(4, 200 // len(raised)))
+            jobs.setdefault(value, []).extend(itertools.islice(spare, tries))
         if not jobs:
             break
-    points = [point for point in found.values() if np.isfinite(point.cost)]
-    return sorted(points, key=lambda point: point.value)
+
+    points = sorted((p for p in found.values() if np.isfinite(p.cost)), key=lambda p: p.value)
+    # Rounding lets unlinked parameters drift along their own flat directions: put them back.
+    x = np.where(linked, [point.x for point in points], best.x)
+    tidied = points_at(quantities, x, np.full(len(x), number), quantities.costs(x))
+    pairs = zip(points, tidied, strict=True)
+    return [new if new.cost <= old.cost + 1e-6 * region.room else old for old, new in pairs]
+
+
+def _linked(quantities: Quantities, number: int, x: Array) -> np.ndarray:
+    """Say which parameters affect the quantity, or share measurements with one that is linked."""
+    affects = (quantities.linearise(x, np.full(len(x), number))[1] != 0).any(axis=0)
+    linked = affects[:, -1]
+    for _ in affects:
+        linked = affects[:, affects[linked].any(axis=0)].any(axis=1)
+    return linked
 
 
 def _solve(
     region: Region, number: int, jobs: dict[float, list[Array]], found: dict[float, Point]
-) -> None:
-    """Refit at each value from each of its starts. Of equal costs, keep the earliest start's."""
-    quantities = region.quantities
-    targets = np.array([value for value, starts in jobs.items() for _ in starts])
-    x, which = np.vstack(list(jobs.values())), np.full(len(targets), number)
-    x, costs = quantities.hold_tightly(x, which, targets)
-    for target, point in zip(targets, points_at(quantities, x, which, costs), strict=True):
-        if target not in found or point.cost < found[target].cost - 1e-4 * region.room:
-            found[target] = point
+) -> list[float]:
+    """Refit at each value from each of its starts, and return the values that are new or better.
+
+    Of equal costs the earliest start's is kept, so that the parameters' paths stay smooth.
+    """
+    quantities, changed = region.quantities, []
+    targets = [value for value, starts in jobs.items() for _ in starts]
+    which = np.full(len(targets), number)
+    x, costs = quantities.hold_tightly(np.vstack(list(jobs.values())), which, np.array(targets))
+    for target, new in zip(targets, points_at(quantities, x, which, costs), strict=True):
+        old = found.get(target)
+        if (
+            not old
+            or new.cost < old.cost - SAME * region.room
+            or new.cost <= region.limit < old.cost
+        ):
+            found[target] = new
+            changed.append(target)
+    return sorted(set(changed))
 
 
 def _verdict(region: Region, number: int, inside: Array, lower: Point, upper: Point) -> str:

@@ -93,6 +93,7 @@ def _push(
 
         moved, shortfall = sign * (point.value - inner.value), aim - height(point)
         rise = (height(point) - height(last)) / (sign * (point.value - last.value) or math.nan)
+        rise = rise if 0 < rise < math.inf else 0
         slow = height(last) > 1 and shortfall < (aim - height(last)) / 2
         last = point
         if shortfall >= -margin:
@@ -101,7 +102,7 @@ def _push(
             inner = point
             if shortfall <= 3 * margin and inner.value != bound:
                 return inner._replace(status=CROSSED)
-            step = min(4 * moved, shortfall / rise if rise > 0 else math.inf)
+            step = min(4 * moved, shortfall / rise if rise else math.inf)
             if outer and sign * (outer.value - inner.value) <= step:
                 # The refit out there may have got stuck: try it again from nearer by.
                 step, outer = max(sign * (outer.value - inner.value), moved / 10), None
@@ -110,7 +111,7 @@ def _push(
             closed = gap <= 1e-6 * abs(inner.value - origin) + 1e-9 * abs(inner.value)
             if closed or height(inner) >= aim - 3 * margin:
                 return inner._replace(status=CROSSED if math.isfinite(point.cost) else FAILED)
-            step = gap + shortfall / rise if rise > 0 else 0
+            step = gap + shortfall / rise if rise else 0
             if not 0 < step < gap:
                 step = gap * (aim - height(inner)) / (height(point) - height(inner))
             if slow or not step > 0 or (height(inner) < 0.9 and step < 0.3 * gap):

@@ -104,6 +104,11 @@ def test_profiles_and_verdicts(problem, best, name):
         assert profile.verdict == "structurally non-identifiable"
     if name.startswith("b"):
         assert profile.costs == approx(best.cost, abs=1e-3)
+    if name.startswith("k1"):  # Any gain is possible, but for a gap around 1 and infinity itself.
+        reachable = (np.abs(profile.values) > 0.02) & (np.abs(profile.values - 0.87) > 0.22)
+        assert profile.costs[reachable] == approx(best.cost, abs=1e-3)
+    unrelated = [other[-3:] != name[-3:] for other in problem.model.names]
+    assert np.abs(profile.thetas - best.theta)[:, unrelated].max() < 0.1
 
 
 def test_a_prediction_profile_is_the_exact_parabola(problem, best):

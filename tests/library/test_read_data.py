@@ -36,6 +36,11 @@ def test_files_as_people_save_them(file, text):
     pd.testing.assert_frame_equal(bplab.read_data(file(text)), EXPECTED)
 
 
+def test_an_observable_may_be_in_any_letter_case(file):
+    path = file(HEADER + "sbp,40,121.5,2.5\nDbp,30,78.25,1\n")
+    pd.testing.assert_frame_equal(blood_pressure.problem(data=path).data, EXPECTED)
+
+
 def test_a_dataframe_is_read_like_a_file():
     given = (
         EXPECTED.rename(columns={"time": " Age", "sem": "SEM"}).set_axis([7, 3]).reindex([7, 5, 3])
