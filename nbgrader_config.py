@@ -30,8 +30,8 @@ c.ClearMarkScheme.enforce_metadata = False
 c.GenerateAssignment.force = True
 
 # nbgrader's own commands, and Formgrader's buttons, grade and write feedback as bplab does.
-c.Autograde.exporter_class = "bplab.classroom.plugins.Autograde"
-c.GenerateFeedback.exporter_class = "bplab.classroom.plugins.Feedback"
+c.Autograde.exporter_class = "bplab.classroom.plugins.GradingExporter"
+c.GenerateFeedback.exporter_class = "bplab.classroom.plugins.FeedbackExporter"
 c.Autograde.force = c.GenerateFeedback.force = True
 
 # Formgrader shows students' text with no scripts in it, and maths with no network.

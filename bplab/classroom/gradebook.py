@@ -31,15 +31,22 @@ def record(book: api.Gradebook, notebook_id: str, result: Result, previous: Resu
     """Store one notebook's marks. Manual marks and comments are never changed."""
     notebook = book.find_submission_notebook_by_id(notebook_id)
     lesson = notebook.notebook
+    is_news = previous is None or any(
+        getattr(previous, part) != getattr(result, part)
+        for part in ("doubts", "answers", "in_doubt")
+    )
     grades = {grade.cell_id: grade for grade in notebook.grades}
     for cell in (*lesson.grade_cells, *lesson.task_cells):
         grade = grades.get(cell.id) or api.Grade(cell_id=cell.id, notebook=notebook)
         book.db.add(grade)
         grade.auto_score = result.scores[cell.name]
-        if grade.manual_score is None:
+        if grade.manual_score is not None:
+            if previous and previous.basis(cell.name) != result.basis(cell.name):
+                grade.needs_manual_grade = True
+        elif cell.name not in result.in_doubt:
             grade.needs_manual_grade = grade.auto_score is None
-        elif previous and previous.answers.get(cell.name) != result.answers.get(cell.name):
-            grade.needs_manual_grade = True  # The mark was given for another answer.
+        elif is_news:  # Otherwise a doubt that a person has resolved stays resolved.
+            grade.needs_manual_grade = True
 
     comments = {comment.cell_id: comment for comment in notebook.comments}
     for cell in (*lesson.solution_cells, *lesson.task_cells):
@@ -47,11 +54,6 @@ def record(book: api.Gradebook, notebook_id: str, result: Result, previous: Resu
         book.db.add(comment)
         is_blank = result.answers.get(cell.name) == "" and result.scores.get(cell.name) == 0
         comment.auto_comment = "No response." if is_blank else None
-
-    # A flag that a person has taken down stays down, until there is something new to look at.
-    before = (previous.doubts, previous.answers) if previous else ([], None)
-    if (result.doubts or before[0]) and (result.doubts, result.answers) != before:
-        notebook.flagged = bool(result.doubts)
     book.db.commit()
 
 

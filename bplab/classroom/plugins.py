@@ -24,7 +24,7 @@ def _course(exporter: Any) -> Course:
     return Course(exporter.config, directory.assignment_id, directory)
 
 
-class Autograde(NotebookExporter):
+class GradingExporter(NotebookExporter):
     """Grades as ``bplab grade`` does. A preprocessor would never get to see a broken file."""
 
     parent: Any
@@ -62,12 +62,14 @@ class Autograde(NotebookExporter):
                     tasks = self.grader.tasks(book, submission)
                     self.tasks = {(student, task.lesson.name): task for task in tasks}
                 task = self.tasks.pop((student, lesson))
+                if task.previous and not Path(filename).exists():
+                    task.previous.doubts = []  # nbgrader has just reset this notebook's marks.
                 self.grader.finish(book, task, execute(task.job) if task.job else Run())
                 gradebook.apply_late_penalties(book, self.course, student)
         return graded.read_text(encoding="utf-8"), {**resources, "output_extension": ".ipynb"}
 
 
-class Feedback(Exporter):
+class FeedbackExporter(Exporter):
     """Writes the same pages as ``bplab grade``."""
 
     def __init__(self, **kwargs: Any) -> None:

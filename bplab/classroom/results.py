@@ -52,6 +52,17 @@ class Result:
     notebook_id: str = ""
     format: int = 1
 
+    @property
+    def in_doubt(self) -> list[str]:
+        """The marks that a person must confirm: the zeros, or any one if there is none."""
+        given = [name for name, score in self.scores.items() if score is not None]
+        zeros = [name for name in given if not self.scores[name]]
+        return (zeros or given[:1]) if self.doubts else []
+
+    def basis(self, name: str) -> object:
+        """What a person saw when marking a cell. If it changes, that mark must be confirmed."""
+        return self.answers.get(name), self.scores.get(name)
+
     @staticmethod
     def path(course: Course, student: str, lesson: str) -> Path:
         return course.store / "results" / student / f"{lesson}.json"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from nbgrader.api import Grade, Gradebook, SubmittedNotebook
+from nbgrader.api import Gradebook, SubmittedNotebook
 from nbgrader.utils import is_grade, is_task
 
 from bplab.classroom.cells import exercise_name, is_test
@@ -49,7 +49,7 @@ class Sheet:
     repairs: list[str]
     #: Why some tests have no mark.
     ungradable: str | None
-    #: Why the notebook is flagged.
+    #: Why a person must confirm some marks.
     review: str | None
     penalty: float
     #: False if the file could not be read at all.
@@ -65,32 +65,37 @@ class Sheet:
         return [m for m in self.marks if self.is_readable and not m.is_test and m.score is None]
 
 
-def _score(grade: Grade) -> float | None:
-    # nbgrader calls a missing mark 0.
-    is_missing = grade.auto_score is None and grade.manual_score is None
-    return None if is_missing or grade.needs_manual_grade else grade.score
-
-
 def sheet(course: Course, lesson: Lesson, notebook: SubmittedNotebook, student: str) -> Sheet:
     result = Result.load(course, student, lesson.name) or Result(handed_in=True)
-    grades = {grade.name: grade for grade in notebook.grades}
-    marks = []
-    for cell in lesson.master.cells:
-        if is_grade(cell) or is_task(cell):
-            name, worth = cell.metadata.nbgrader.grade_id, cell.metadata.nbgrader.points
-            mistake, _ = result.mistakes.get(name, (None, None))
-            marks.append(Mark(name, is_test(cell), worth, _score(grades[name]), mistake))
     doubts = "; ".join(result.doubts)
-    changed = "an answer has changed since it was marked by hand"
-    is_ungradable = any(mark.is_test and mark.score is None for mark in marks)
+    grades = {grade.name: grade for grade in notebook.grades}
+    marks, ungradable = [], None
+    review = "flagged in Formgrader" if notebook.flagged else None
+    for cell in lesson.master.cells:
+        if not (is_grade(cell) or is_task(cell)):
+            continue
+        name = cell.metadata.nbgrader.grade_id
+        grade = grades[name]
+        # nbgrader calls a missing mark 0.
+        value = None if grade.auto_score is None and grade.manual_score is None else grade.score
+        if value is None and is_test(cell):
+            ungradable = result.defect or doubts
+        elif grade.needs_manual_grade and name in result.in_doubt:
+            review = doubts
+        elif grade.needs_manual_grade and is_test(cell):
+            review = f"{exercise_name(name)} has changed since it was marked by hand"
+        if grade.needs_manual_grade and not is_test(cell):
+            value = None
+        mistake, _ = result.mistakes.get(name, (None, None))
+        marks.append(Mark(name, is_test(cell), cell.metadata.nbgrader.points, value, mistake))
     return Sheet(
         lesson.name,
         marks,
-        {comment.name: comment.comment for comment in notebook.comments if comment.comment},
+        {each.name: each.comment for each in notebook.comments if each.comment},
         result.handed_in,
         result.repairs,
-        (result.defect or doubts or changed) if is_ungradable else None,
-        (doubts or "flagged in Formgrader") if notebook.flagged else None,
+        ungradable,
+        review,
         notebook.late_submission_penalty or 0,
         not result.defect,
     )

@@ -41,7 +41,8 @@ def test_fetch_validate_submit_grade_and_mark(course):
         assignment_list()
         page.get_by_role("button", name="Fetch", exact=True).click()
         page.get_by_role("button", name="Submit").wait_for()
-        mock.hand_in(course / "lab", mock.whole(course, area="return 2 * a", why=SCRIPT))
+        work = mock.whole(course, area="return 2 * a", why=SCRIPT)
+        mock.hand_in(course / "lab", work | {"old.ipynb": mock.solved(course, why=None)})
         page.get_by_role("button", name="Submit").click()
         page.get_by_role("button", name="Fetch Feedback").wait_for()
 
@@ -49,7 +50,8 @@ def test_fetch_validate_submit_grade_and_mark(course):
         page.get_by_text("Validate", exact=True).click()
         page.locator(".jp-Dialog").get_by_text("This doubles the side.").last.wait_for()
 
-        assert mock.grade(course, "exchange", "--workers", 1)[student]["auto_score"] == "12"
+        row = mock.grade(course, "exchange", "--workers", 1)[student]
+        assert row["auto_score"] == "12" and row["status"].startswith("review")
         with mock.gradebook(course) as book:
             notebook = book.find_submission_notebook(SHAPES, "lab", student).id
         visit(f"formgrader/submissions/{notebook}/")
@@ -60,6 +62,10 @@ def test_fetch_validate_submit_grade_and_mark(course):
         with page.expect_response(lambda response: response.request.method == "PUT"):
             page.locator("#why").fill("2")
             page.locator("#why").blur()
+        for doubted in (0, 1):
+            expect(page.locator("input.needs_manual_grade")).to_have_count(2 - doubted)
+            with page.expect_response(lambda response: response.request.method == "PUT"):
+                page.get_by_role("button", name="No credit").nth(doubted).click()
         assert mock.grade(course, "submitted")[student]["total"] == "14"
 
         visit("formgrader")

@@ -244,7 +244,10 @@ def feedback(root, student):
 def gradebook_marks(root):
     with mock.gradebook(root) as book:
         return {
-            (entry.student_id, notebook.name, grade.name): (grade.auto_score, notebook.flagged)
+            (entry.student_id, notebook.name, grade.name): (
+                grade.auto_score,
+                grade.needs_manual_grade,
+            )
             for entry in book.find_assignment("lab").submissions
             for notebook in entry.notebooks
             for grade in notebook.grades

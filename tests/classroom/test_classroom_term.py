@@ -49,9 +49,9 @@ def test_from_a_canvas_download_to_the_upload(course, capsys):
     assert [row["total"] for row in rows.values()] == ["17", ""]
     assert "<em>why</em>" in (course / f"feedback/=ann_1/lab/{SHAPES}.html").read_text("utf-8")
 
-    # A new exercise and new points regrade that notebook alone. A flag taken down stays down.
+    # A new exercise and new points regrade that notebook alone. A resolved doubt stays so.
     with mock.gradebook(course) as book:
-        book.find_submission_notebook(SHAPES, "lab", "bo_2").flagged = False
+        book.find_grade("edge_test", SHAPES, "lab", "bo_2").needs_manual_grade = False
         book.db.commit()
 
     def extend(notebook):
