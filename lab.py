@@ -42,7 +42,7 @@ def main(arguments: list) -> int:
         os.chdir(ROOT)
         command = [str(PROGRAMS / "pytest"), "--numprocesses=auto", *arguments[1:]]
     else:
-        install(".[site]" if arguments[:1] == ["site"] else ".")
+        install(".[site]" if arguments[:1] == ["site"] else ".[electives]")
         command = [str(PROGRAMS / "bplab"), *(arguments or ["start", str(ROOT / "my-lab")])]
     program = subprocess.Popen(command)
     while True:

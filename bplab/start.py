@@ -6,13 +6,14 @@ from pathlib import Path
 from bplab.files import COURSE_FILES
 
 RELEASE = COURSE_FILES / "release" / "bp_lab"
+ELECTIVES = COURSE_FILES / "course" / "electives"
 
 
-def copy_lab(directory: Path) -> list[Path]:
-    """Copy the lab's files that `directory` does not have yet, and return them."""
+def copy_missing(folder: Path, directory: Path) -> list[Path]:
+    """Copy the files of `folder` that `directory` does not have yet, and return them."""
     copied = []
-    for original in sorted(RELEASE.rglob("*")):
-        relative = original.relative_to(RELEASE)
+    for original in sorted(folder.rglob("*")):
+        relative = original.relative_to(folder)
         target = directory / relative
         hidden = any(part.startswith(".") for part in relative.parts)
         if original.is_file() and not hidden and not target.exists():
@@ -26,7 +27,8 @@ def start(directory: Path, launch: bool = True) -> None:
     """Fill `directory` with the notebooks, never over existing work, and open JupyterLab."""
     directory = directory.expanduser().resolve()
     notebooks = sorted(path.name for path in RELEASE.glob("*.ipynb"))
-    new = sum(path.suffix == ".ipynb" for path in copy_lab(directory))
+    new = sum(path.suffix == ".ipynb" for path in copy_missing(RELEASE, directory))
+    copy_missing(ELECTIVES, directory / "electives")
     print(f"Your lab is in {directory}")
     print(f"Notebooks: {new} new, {len(notebooks) - new} already there and left as they were.")
     if not launch:
