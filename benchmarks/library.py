@@ -115,7 +115,7 @@ def intervals() -> None:
         ends = peers.space.point(table[["lower", "upper"]].to_numpy().T).T
         row("bplab", ours, right_ends(ends, expected))
         row("bplab, from a local fit", timed(bplab.intervals, problem, fit.theta, limit)[0])
-        seconds, ends = timed(peers.lmfit_intervals, peers.lmfit_fit(), limit - fit.cost, repeats=2)
+        seconds, ends = timed(peers.lmfit_intervals, peers.lmfit_fit(), limit - fit.cost)
         row("lmfit", seconds, right_ends(ends, expected), seconds / ours)
         seconds, ends = timed(peers.pypesto_intervals, peers.pypesto_fit(best), limit - fit.cost)
         row("pyPESTO", seconds, right_ends(ends, expected), seconds / ours)
