@@ -39,7 +39,7 @@ def test_no_guide_has_code_that_is_not_run_here():
         for path in ROOT.glob("course/*.md")
         for language in re.findall(r"^```(\w+)", page(path.stem), re.MULTILINE)
     }
-    run = {("primer", "pycon"), ("matlab", "python"), ("own-model", "python"), ("own-model", "csv")}
+    run = {("primer", "pycon"), ("matlab", "python"), ("after-the-lab", "python")}
     assert found == run
 
 
@@ -64,9 +64,10 @@ def test_the_python_in_the_matlab_tables_runs():
 
 
 def test_the_walkthrough_gives_the_numbers_in_its_prose(tmp_path):
-    text, names = page("own-model"), {}
-    (tmp_path / "growth.csv").write_text(*blocks(text, "csv"), encoding="utf-8")
-    for code in blocks(text, "python"):
+    text, names = page("after-the-lab"), {}
+    manual = (ROOT / "docs" / "own-model.md").read_text(encoding="utf-8")
+    (tmp_path / "growth.csv").write_text(*blocks(manual, "csv"), encoding="utf-8")
+    for code in blocks(manual, "python")[:1] + blocks(text, "python"):
         exec(code, names)
     prose = " ".join(text.split())
     test, intervals, early = names["test"], names["intervals"], names["early_profile"]
@@ -74,9 +75,9 @@ def test_the_walkthrough_gives_the_numbers_in_its_prose(tmp_path):
     assert f"threshold of {test.threshold:.1f}," in prose and not test.rejected
     assert sum(fit.cost < test.cost + 0.01 for fit in names["starts"].fits) >= 3
     assert intervals["identified"].all()
-    assert "{lower:.2f} to {upper:.2f} g/L".format(**intervals.loc["K"]) in prose
+    assert "is {lower:.0f} to {upper:.0f}.".format(**intervals.loc["K"]) in prose
     assert early.verdict.startswith("practically") and early.upper_status == "bound"
-    assert f"at least {early.lower:.2f} g/L" in prose
+    assert f"at least {early.lower:.0f}." in prose
     r, capacity, y0 = names["fit"].theta
     exact = capacity / (1 + (capacity / y0 - 1) * np.exp(-r * names["band"].index.to_numpy()))
     assert (names["band"]["lower"] < exact).all() and (exact < names["band"]["upper"]).all()
