@@ -8,6 +8,7 @@ import mock_course as mock
 import pytest
 from browser import jupyterlab
 from mock_course import SHAPES, SUMS
+from nbformat.v4 import new_code_cell
 from playwright.sync_api import expect
 
 from bplab.cli import main
@@ -42,7 +43,8 @@ def test_fetch_validate_submit_grade_and_mark(course):
         page.get_by_role("button", name="Fetch", exact=True).click()
         page.get_by_role("button", name="Submit").wait_for()
         work = mock.whole(course, area="return 2 * a", why=SCRIPT)
-        mock.hand_in(course / "lab", work | {"old.ipynb": mock.solved(course, why=None)})
+        work[f"{SHAPES}.ipynb"].cells.insert(1, new_code_cell("def area(a):\n    return 0"))
+        mock.hand_in(course / "lab", work)
         page.get_by_role("button", name="Submit").click()
         page.get_by_role("button", name="Fetch Feedback").wait_for()
 
