@@ -17,7 +17,7 @@ dependencies:
   - pillow>=10
   - psutil>=5.9
   - scikit-learn>=1.5
-  - scipy>=1.15
+  - scipy>=1.17
   - tqdm>=4.66
   - pip
   - pip:
