@@ -77,11 +77,12 @@ def chi2_test(
     """Test a fit, or a parameter vector, against the problem's data.
 
     The degrees of freedom are the number of points less `n_fitted`, the number of parameter
-    combinations that were fitted to these data. The default, 0, is the lenient count.
+    combinations that were fitted to these data. The default, 0, is the lenient count. The
+    cost is the data's sum of squares, whatever priors or loss the fit used.
     """
     from scipy.special import chdtrc
 
-    cost = problem.cost(fit.parameters if isinstance(fit, Fit) else fit)
+    cost = problem.plain.cost(fit.parameters if isinstance(fit, Fit) else fit)
     dof = problem.n_points - n_fitted
     threshold = chi2_threshold(dof, alpha)
     return Chi2Test(cost, dof, alpha, threshold, float(chdtrc(dof, cost)), cost > threshold)

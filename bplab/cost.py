@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -11,6 +12,8 @@ import pandas as pd
 
 from bplab.data import Data, read_data
 from bplab.model import Array, Model, Theta
+from bplab.priors import Prior
+from bplab.scoring import Scoring
 
 
 class Problem:
@@ -18,16 +21,43 @@ class Problem:
 
     Every method of the library sees the data through `residuals` alone.
 
+    Parameters
+    ----------
+    model, data
+        The data are a file or table for `read_data`.
+    priors
+        What is known beforehand. Each adds -2 log(prior) to the cost, less a constant.
+    detection_limits
+        By observable. A mean at or below its limit is censored: only that much is known of it.
+    censoring
+        What a censored point costs. ``"distance"``: the squared SEMs by which the simulation is
+        above the limit. ``"probability"``: -2 log of the chance of a measurement below it.
+    loss, loss_scale
+        ``"huber"``, ``"soft_l1"`` and ``"cauchy"`` charge less than ``"squares"`` for a miss
+        of more than about `loss_scale` SEMs.
+
     Attributes
     ----------
     model : Model
     data : pandas.DataFrame
-        As `read_data` gives it. To change the data, make a new problem.
+        As `read_data` gives it. To change the data, use `replace`.
     n_points : int
         The number of measurements.
+    censored : numpy.ndarray
+        Whether each row is at or below its detection limit.
     """
 
-    def __init__(self, model: Model, data: Data) -> None:
+    def __init__(
+        self,
+        model: Model,
+        data: Data,
+        *,
+        priors: Sequence[Prior] = (),
+        detection_limits: Mapping[str, float] | None = None,
+        censoring: str = "distance",
+        loss: str = "squares",
+        loss_scale: float = 2.0,
+    ) -> None:
         self.model = model
         self.data = read_data(data, model)
         self.n_points = len(self.data)
@@ -40,6 +70,15 @@ class Problem:
         self._rows = None if in_order else rows
         self._mean = self.data["mean"].to_numpy(copy=True)
         self._sem = self.data["sem"].to_numpy(copy=True)
+        self.options: dict[str, Any] = {
+            "priors": [priors] if isinstance(priors, Prior) else list(priors),
+            "detection_limits": {} if detection_limits is None else copy.copy(detection_limits),
+            "censoring": censoring,
+            "loss": loss,
+            "loss_scale": loss_scale,
+        }
+        self.scoring = Scoring(model, self.data["observable"].tolist(), **self.options)
+        self.censored = self._mean <= self.scoring.limits
 
     def __repr__(self) -> str:
         return (
@@ -54,14 +93,32 @@ class Problem:
         rough.model = replace(self.model, tolerance=1000 * self.model.tolerance)
         return rough
 
+    def replace(self, **changes: Any) -> "Problem":
+        """Return a problem like this one, with another model, other data or other options."""
+        return Problem(**{"model": self.model, "data": self.data, **self.options, **changes})
+
+    @cached_property
+    def plain(self) -> "Problem":
+        """The problem whose residuals are just each row's miss in SEMs: no priors, no loss."""
+        return self.replace(priors=(), censoring="distance", loss="squares")
+
+    @np.errstate(all="ignore")
+    def simulated(self, theta: Theta) -> Array:
+        """Return the simulated value for each row of the data; (n, n_points) for a batch."""
+        return self._simulated(self.model.vector(theta))
+
+    def _simulated(self, theta: Array) -> Array:
+        simulated = self.model.simulator.observe(theta, self._grid, self._observables)
+        return simulated if self._rows is None else simulated.take(self._rows, -1)
+
     def residuals(self, theta: Theta) -> Array:
-        """Return (mean - simulated) / SEM for each row of the data; (n, n_points) for a batch."""
-        model = self.model
+        """Return (mean - simulated) / SEM for each row of the data; (n, n_points) for a batch.
+
+        Censoring and a robust loss alter these, and each parameter with a prior adds one more.
+        """
+        theta = self.model.vector(theta)
         with np.errstate(all="ignore"):
-            simulated = model.simulator.observe(model.vector(theta), self._grid, self._observables)
-            if self._rows is not None:
-                simulated = simulated.take(self._rows, -1)
-            return (self._mean - simulated) / self._sem
+            return self.scoring(theta, self._simulated(theta), self._mean, self._sem)
 
     def cost(self, theta: Theta) -> Any:
         """Return the sum of the squared residuals: a float, or an array for a batch.

@@ -3,7 +3,7 @@
 import contextlib
 import math
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ class Fit(Result):
 
     `path` holds each point that improved on all before it, (k, d). `evaluations` counts simulated
     parameter vectors. `optima` holds the ends of the local descents of ``method="auto"``, which
-    intervals, profiles and samplers start from.
+    intervals, profiles and samplers start from. `error` is what ended a start of `multistart`.
     """
 
     names: list[str]
@@ -34,6 +34,7 @@ class Fit(Result):
     path: Array
     optima: Array
     problem: Problem | None = field(default=None, metadata={"saved": False})
+    error: str = ""
 
     @property
     def parameters(self) -> dict[str, float]:
@@ -42,6 +43,8 @@ class Fit(Result):
 
     @property
     def summary(self) -> str:
+        if self.error:
+            return f"No fit: {self.error}"
         if math.isinf(self.cost):
             return f"No fit: the simulation failed wherever the {self.method} solver looked."
         return (
@@ -77,7 +80,9 @@ class Multistart(Result):
     @property
     def summary(self) -> str:
         reached = as_good(np.array([each.cost for each in self.fits])).sum()
-        return f"{reached} of {len(self.fits)} starts reached the best cost, {self.best.cost:.6g}."
+        text = f"{reached} of {len(self.fits)} starts reached the best cost, {self.best.cost:.6g}."
+        errors = [each.error for each in self.fits if each.error]
+        return text + (f" {len(errors)} stopped with an error: {errors[0]}" if errors else "")
 
     @property
     def table(self) -> pd.DataFrame:
@@ -147,15 +152,41 @@ def fit(
 
 
 def multistart(
-    problem: Problem, n_starts: int = 20, method: str = "local", rng: Rng = None
+    problem: Problem, n_starts: int = 20, method: str = "local", rng: Rng = None, workers: int = 1
 ) -> Multistart:
-    """Fit from random starts spread over the bounds. A failed start has an infinite cost."""
+    """Fit from random starts spread over the bounds, in `workers` processes (-1: one a core).
+
+    Each start has its own seed, so the result does not depend on `workers`. A start whose
+    simulation fails, or whose model raises an error, has an infinite cost.
+    """
     if n_starts < 1:
         raise ValueError(f"n_starts must be at least 1, not {n_starts}.")
+    if workers < 1 and workers != -1:
+        raise ValueError(f"workers must be at least 1, or -1 for one a core, not {workers}.")
     rng, space = np.random.default_rng(rng), Space(problem.model)
-    jobs = list(zip(space.theta(space.spread(n_starts, rng)), rng.spawn(n_starts), strict=True))
-    fits = [fit(problem, method, start, seed) for start, seed in progress(jobs, "Fitting")]
+    starts = zip(space.theta(space.spread(n_starts, rng)), rng.spawn(n_starts), strict=True)
+    jobs = [(problem, method, start, seed) for start, seed in starts]
+    if workers == 1:
+        results = (_attempt(*job) for job in jobs)
+    else:
+        from joblib import Parallel, delayed  # It can send a notebook's functions to a process.
+
+        results = Parallel(workers, return_as="generator")(delayed(_attempt)(*job) for job in jobs)
+    fits = [
+        replace(f, problem=problem) for _, f in zip(progress(jobs, "Fitting"), results, strict=True)
+    ]
+    if all(each.error for each in fits):
+        fit(*jobs[0])  # That is a mistake in the call or the model: raise it, with its traceback.
     return Multistart(sorted(fits, key=lambda each: each.cost))
+
+
+def _attempt(problem: Problem, method: str, start: Array, rng: Rng) -> Fit:
+    """Fit from one start. The result leaves its problem out, which need not travel back."""
+    try:
+        return replace(fit(problem, method, start, rng), problem=None)
+    except Exception as error:
+        names, path, reason = problem.model.names, start[None], f"{type(error).__name__}: {error}"
+        return Fit(list(names), start, math.inf, method, 0, 0.0, path, path[:0], error=reason)
 
 
 def survey(problem: Problem, given: Fit | Theta) -> tuple[float, Array, Array]:

@@ -14,8 +14,12 @@ import numpy as np
 import pandas as pd
 
 from bplab.chi2 import Chi2Test
+from bplab.fisher import Fisher
+from bplab.goodness import Metrics
 from bplab.mcmc import Sampling
+from bplab.priors import Prior
 from bplab.profiles import Profile
+from bplab.resampling import Bootstrap
 from bplab.solvers import Fit, Multistart
 
 VERSION = 1
@@ -25,6 +29,10 @@ _RESULTS: dict[str, Any] = {
     "chi2_test": Chi2Test,
     "sampling": Sampling,
     "profile": Profile,
+    "bootstrap": Bootstrap,
+    "fisher": Fisher,
+    "metrics": Metrics,
+    "prior": Prior,
 }
 
 

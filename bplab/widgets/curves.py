@@ -131,8 +131,8 @@ def residuals(
     def update() -> tuple[Picture, str]:
         nonlocal best
         theta = parameters.theta
-        scaled = problem.residuals(theta)
-        simulated, shares = means - scaled * sems, scaled**2
+        simulated = problem.simulated(theta)
+        shares = problem.scoring.data_terms(simulated, means, sems) ** 2
         for name, row in rows.items():
             misses[name].set_data(*sticks(times[row], means[row], simulated[row]))
             bars[name].set_data(*sticks(times[row], 0, shares[row]))

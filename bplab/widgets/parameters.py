@@ -82,4 +82,4 @@ class ParameterSliders:
         """Return the problem of fitting only these parameters, within their ranges."""
         others = {name: value for name, value in self.first.items() if name not in self.sliders}
         model = self._problem.model.fix(**others).with_bounds(**self.ranges)
-        return Problem(model, self._problem.data)
+        return self._problem.replace(model=model)

@@ -1,0 +1,102 @@
+"""How well a fit describes data: errors, information criteria and plots of agreement."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bplab.cost import Problem
+from bplab.model import Theta
+from bplab.results import Result
+from bplab.solvers import Fit
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Metrics(Result):
+    """The cost without priors, AIC and BIC, and the `errors` by observable: n, rmse, r2, bias."""
+
+    cost: float
+    n_points: int
+    n_fitted: int
+    aic: float
+    bic: float
+    errors: pd.DataFrame
+
+    @property
+    def summary(self) -> str:
+        return (
+            f"Cost {self.cost:.4g} on {self.n_points} points. With {self.n_fitted} fitted "
+            f"parameters, AIC is {self.aic:.4g} and BIC is {self.bic:.4g}."
+        )
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return self.errors
+
+
+def metrics(problem: Problem, fit: Fit | Theta, n_fitted: int | None = None) -> Metrics:
+    """Measure a fit against a problem's data, which need not be the data that it was fitted to.
+
+    With known SEMs, AIC = cost + 2 k and BIC = cost + k ln(n), up to a constant that all models
+    of the same data share. `n_fitted` is k, by default the number of parameters. RMSE, R² and
+    bias (simulated - mean) are unweighted, and leave censored points out.
+    """
+    theta = problem.model.vector(fit.parameters if isinstance(fit, Fit) else fit)
+    k = len(problem.model.names) if n_fitted is None else n_fitted
+    cost, n = problem.replace(priors=()).cost(theta), problem.n_points
+    errors = {}
+    for name, rows in _detected(problem, theta).groupby("observable", sort=False):
+        misses = (rows["simulated"] - rows["mean"]).to_numpy()
+        square, variance = np.mean(misses**2), rows["mean"].var(ddof=0)
+        r2 = 1 - square / variance if rows["mean"].nunique() > 1 else math.nan
+        errors[name] = (len(rows), math.sqrt(square), r2, misses.mean())
+    table = pd.DataFrame(list(errors.values()), list(errors), ["n", "rmse", "r2", "bias"])
+    return Metrics(cost, n, k, cost + 2 * k, cost + k * math.log(n), table)
+
+
+def _detected(problem: Problem, fit: Fit | Theta) -> pd.DataFrame:
+    """Return the rows that are not censored, with their simulated values."""
+    simulated = problem.simulated(fit.parameters if isinstance(fit, Fit) else fit)
+    return problem.data.assign(simulated=simulated)[~problem.censored]
+
+
+def plot_agreement(problems: Mapping[str, Problem], fit: Fit | Theta) -> Any:
+    """Plot simulated against measured values, and their difference against their average.
+
+    `problems` maps a label to a problem. The first is the training data: it alone sets the bias
+    and the limits of agreement, bias ± 1.96 SD. Each observable has a row of two panels.
+    """
+    from bplab import plots
+
+    model = next(iter(problems.values())).model
+    tables = {label: _detected(problem, fit) for label, problem in problems.items()}
+    names = pd.concat(tables.values())["observable"].unique()
+    if not len(names):
+        raise ValueError("Every point is censored, so there is nothing to compare.")
+    figure, axes = plots._panels(2 * len(names), columns=2, size=(4, 3.2))
+    for name, left, right in zip(names, axes[::2], axes[1::2], strict=True):
+        for i, (label, table) in enumerate(tables.items()):
+            measured, simulated = table[table["observable"] == name][["mean", "simulated"]].T.values
+            misses = simulated - measured
+            style: dict[str, Any] = {"color": plots.COLOURS[i % 8], "marker": "osX^"[i % 4]}
+            left.scatter(measured, simulated, label=label, **style)
+            right.scatter((measured + simulated) / 2, misses, **style)
+            if i == 0 and len(misses) > 1:
+                bias, reach = misses.mean(), 1.96 * misses.std(ddof=1)
+                right.axhline(bias, color=plots.GREY, ls="-.", lw=1, label="Bias")
+                right.axhspan(bias - reach, bias + reach, color="0.9", zorder=0, label="± 1.96 SD")
+        corner = sum(left.get_xlim()) / 2
+        left.axline((corner, corner), slope=1, color=plots.BLACK, lw=1)
+        right.axhline(0, color=plots.BLACK, lw=1)
+        unit = model.units.get(name)
+        left.set_xlabel(plots.with_unit(f"Measured {name}", unit))
+        left.set_ylabel(plots.with_unit("Simulated", unit))
+        right.set_xlabel(plots.with_unit("Average of the two", unit))
+        right.set_ylabel(plots.with_unit("Simulated − measured", unit))
+    axes[0].set_title("Goodness of fit")
+    axes[1].set_title("Bland–Altman")
+    plots._legend_below(figure, axes)
+    return figure
