@@ -1,0 +1,85 @@
+"""Checks for elective 1: censoring, resampling and coverage."""
+
+import numpy as np
+import pandas as pd
+
+from bplab.checks.ungraded import self_check
+from bplab.checks.verdicts import Answer, expect, require
+
+
+@self_check("The residuals are right, above and below the limit.")
+def censored_residuals(answer: Answer) -> None:
+    measured, simulated = np.array([3, 2, 0, 0.2, 1]), np.array([2.5, 0.5, 1.5, -1, 0.25])
+    right, plain = np.array([0.5, 1.5, -0.5, 0, 0]), measured - simulated
+    mistakes = {
+        "The sign is reversed. Subtract the simulation from the measurement.": -right,
+        "The censored points are treated as measurements. Use the limit for them.": plain,
+        "A censored point is charged even when the simulation is below the limit.": np.where(
+            measured <= 1, 1 - simulated, plain
+        ),
+        "A censored point must count when the simulation is above the limit.": np.where(
+            measured <= 1, 0, plain
+        ),
+        "A measurement exactly at the limit is censored too: use <=.": [*right[:4], plain[4]],
+        "For a censored point, the sign is reversed: use limit − simulated.": abs(right),
+    }
+    case = f"For measured {measured}, simulated {simulated} and the limit 1"
+    expect(answer(measured, simulated, 1.0), right, "one residual a point", mistakes, case)
+
+
+@self_check("That is a case resample.")
+def case_resample(answer: Answer) -> None:
+    times = np.arange(20.0)
+    data = pd.DataFrame({"observable": "virus", "time": times, "mean": times**2, "sem": 1.0})
+    rng = np.random.default_rng(0)
+    tables = [answer(data, rng.spawn(1)[0]) for _ in range(30)]
+    for table in tables:
+        require(
+            isinstance(table, pd.DataFrame) and set(data.columns) <= set(table.columns),
+            "Return a table with the columns of `data`, and not only the row numbers.",
+        )
+        require(len(table) == len(data), "Draw as many rows as `data` has.")
+        require((table["mean"] == table["time"] ** 2).all(), "Keep each row's values together.")
+    drawn = np.array([table["time"] for table in tables])
+    require(
+        any(len(set(each)) < len(data) for each in drawn),
+        "No row is ever repeated, so every fit would be the same. Draw with replacement.",
+    )
+    require((drawn != drawn[0]).any(), "Every resample is the same. Draw with the given `rng`.")
+    require(set(drawn.ravel()) == set(times), "Some row is never drawn. Check the first and last.")
+    once, again = (answer(data, np.random.default_rng(1))["time"].tolist() for _ in range(2))
+    require(once == again, "The same seed must give the same resample. Draw with the given `rng`.")
+
+
+@self_check("The interval is right.")
+def percentile_interval(answer: Answer) -> None:
+    estimates = np.random.default_rng(0).gamma(4, size=20_000)
+    for level in (0.95, 0.8):
+        tails = np.array([1 - level, 1 + level]) / 2
+        normal = estimates.mean() + np.array([-1.96, 1.96]) * estimates.std()
+        mistakes = {
+            "Each side leaves out too much. Split 1 − level between the two.": np.quantile(
+                estimates, [1 - level, level]
+            ),
+            "np.percentile counts to 100. Use np.quantile.": np.percentile(estimates, tails),
+            "This assumes a normal distribution. Use the estimates' quantiles.": normal,
+            "This is always the 95% interval. Use `level`.": np.quantile(estimates, [0.025, 0.975]),
+        }
+        right, case = np.quantile(estimates, tails), f"For the level {level}"
+        expect(answer(estimates, level), right, "(lower, upper)", mistakes, case, rtol=0.01)
+
+
+@self_check("The coverage is right.")
+def coverage(answer: Answer) -> None:
+    lowers, uppers = np.array([0, 1, 2, 3, 0, 0, 1, 1.0]), np.array([3, 4, 5, 6, 1, 1.5, 3, 5])
+    mistakes = {
+        "This is a count. Divide by the number of intervals.": 5,
+        "This is in per cent. Return a share from 0 to 1.": 62.5,
+        "An interval that ends exactly at the truth contains it: use <=.": 4 / 8,
+        "Only the lower ends are tested.": 7 / 8,
+        "Only the upper ends are tested.": 6 / 8,
+        "Both ends must hold at once: use &, not |.": 1,
+        "This is the share that miss the truth.": 3 / 8,
+    }
+    case = f"For the lowers {lowers}, the uppers {uppers} and the truth 2"
+    expect(answer(lowers, uppers, 2.0), 5 / 8, "one number", mistakes, case)
