@@ -71,7 +71,7 @@ def test_the_walkthrough_gives_the_numbers_in_its_prose(tmp_path):
         exec(code, names)
     prose = " ".join(text.split())
     test, intervals, early = names["test"], names["intervals"], names["early_profile"]
-    assert f"same cost, {test.cost:.1f}," in prose
+    assert f"same cost, {test.cost:.1f}." in prose
     assert f"threshold of {test.threshold:.1f}," in prose and not test.rejected
     assert sum(fit.cost < test.cost + 0.01 for fit in names["starts"].fits) >= 3
     assert intervals["identified"].all()
