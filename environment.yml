@@ -7,6 +7,7 @@ dependencies:
   - cma>=4
   - emcee>=3.1
   - ipywidgets>=8.1
+  - joblib>=1.3
   - jupyterlab>=4.2
   - latex2mathml>=3.77
   - matplotlib-base>=3.9

@@ -5,8 +5,7 @@ from bplab.chi2 import Chi2Test, chi2_test, chi2_threshold
 from bplab.cost import Problem
 from bplab.data import read_data
 from bplab.diagnostics import diagnose
-from bplab.fisher import Fisher, sensitivities
-from bplab.fisher import fisher as fisher_information
+from bplab.fisher import Fisher, fisher_information, sensitivities
 from bplab.goodness import Metrics, metrics, plot_agreement
 from bplab.mcmc import Sampling, sample
 from bplab.model import Model, Parameter

@@ -69,7 +69,7 @@ class Fisher(Result):
         return table.join(self.intervals)
 
 
-def fisher(problem: Problem, theta: Fit | Theta) -> Fisher:
+def fisher_information(problem: Problem, theta: Fit | Theta) -> Fisher:
     """Return the Fisher information J'J, where J holds the derivatives of the residuals.
 
     Its intervals are 1.96 standard errors either way, on the log scale for a log parameter, and
@@ -78,7 +78,7 @@ def fisher(problem: Problem, theta: Fit | Theta) -> Fisher:
     Examples
     --------
     >>> from bplab import blood_pressure
-    >>> fisher(blood_pressure.problem(), {"IC_SBP": 120}).rank
+    >>> fisher_information(blood_pressure.problem(), {"IC_SBP": 120}).rank
     6
     """
     model, space = problem.model, Space(problem.model)

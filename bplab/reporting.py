@@ -14,7 +14,7 @@ from bplab.bands import band, intervals
 from bplab.chi2 import chi2_test
 from bplab.cost import Problem
 from bplab.data import Data
-from bplab.fisher import fisher
+from bplab.fisher import fisher_information
 from bplab.goodness import metrics, plot_agreement
 from bplab.model import Array, Theta
 from bplab.solvers import Fit
@@ -80,7 +80,7 @@ def report(
 def _findings(problem: Problem, fit: Fit | Theta, theta: Array) -> Iterator[str]:
     from bplab import plots
 
-    model, information = problem.model, fisher(problem, theta)
+    model, information = problem.model, fisher_information(problem, theta)
     ends, cost = intervals(problem, fit), problem.cost(theta)
     best, limit = ends.attrs["best_cost"], ends.attrs["cost_limit"]
     yield _tag("h2", "The fit")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bplab.cost import Problem, sum_of_squares
-from bplab.fisher import fisher
+from bplab.fisher import fisher_information
 from bplab.least_squares import minimise
 from bplab.model import Array, Rng, Theta
 from bplab.results import Result, progress
@@ -86,7 +86,7 @@ def bootstrap(
         _, optima, costs = survey(problem, fit)
         starts = optima[costs <= costs[0] + RIVAL][:4]
     best = space.theta(starts[0])
-    free = np.isinf(fisher(problem, best).standard_errors.to_numpy())
+    free = np.isinf(fisher_information(problem, best).standard_errors.to_numpy())
 
     sizes = np.diff([*range(0, n_resamples, TOGETHER), n_resamples]).tolist()
     refits = [
