@@ -65,7 +65,8 @@ class _Renderer(mistune.HTMLRenderer):
 
 
 @functools.lru_cache(maxsize=1000)
-def _render(source: str) -> str:
+def unsanitised(source: str) -> str:
+    """Markdown as HTML, with any scripts left in: only for text that is trusted."""
     rendered = str(MarkdownWithMath(renderer=_Renderer(escape=False))(source))
     # In "cost<limit and p>0.05" there is no tag, and the marker must see every word.
     return _NO_TAG.sub("&lt;", rendered)
@@ -81,7 +82,7 @@ def markdown(context: Any, source: str) -> str:
     for name, forms in context.get("cell", {}).get("attachments", {}).items():
         for kind, content in forms.items():
             addresses[f"attachment:{name}"] = f"data:{kind};base64,{content}"
-    return clean_html(_render(source), addresses)
+    return clean_html(unsanitised(source), addresses)
 
 
 @functools.lru_cache(maxsize=1000)

@@ -9,7 +9,7 @@ from bplab.classroom import markup
 
 def markdown(source: str) -> str:
     """As HTML. The text is the course's own, so it is not sanitised as a student's is."""
-    return markup._render(source)
+    return markup.unsanitised(source)
 
 
 @functools.cache
