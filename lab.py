@@ -40,7 +40,12 @@ def main(arguments: list) -> int:
     if arguments[:1] == ["test"]:
         install(".[test]")
         os.chdir(ROOT)
-        command = [str(PROGRAMS / "pytest"), "--numprocesses=auto", *arguments[1:]]
+        command = [
+            str(PROGRAMS / "pytest"),
+            "--numprocesses=auto",
+            "--dist=loadfile",
+            *arguments[1:],
+        ]
     else:
         install(".[site]" if arguments[:1] == ["site"] else ".[electives]")
         command = [str(PROGRAMS / "bplab"), *(arguments or ["start", str(ROOT / "my-lab")])]
