@@ -39,4 +39,5 @@ def start(directory: Path, launch: bool = True) -> None:
     print("Opening JupyterLab. Leave this window open while you work; Ctrl+C here stops it.")
     # On later visits JupyterLab itself reopens whatever the student had open.
     first = [str(directory / notebooks[0])] if new == len(notebooks) else []
-    LabApp.launch_instance([*first, f"--ServerApp.root_dir={directory}"])
+    # In a container, root is often the only user.
+    LabApp.launch_instance([*first, f"--ServerApp.root_dir={directory}", "--allow-root"])
