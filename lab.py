@@ -40,6 +40,7 @@ def main(arguments: list) -> int:
     if arguments[:1] == ["test"]:
         install(".[test]")
         os.chdir(ROOT)
+        os.environ["OMP_NUM_THREADS"] = "1"  # The tests take a core each already.
         command = [
             str(PROGRAMS / "pytest"),
             "--numprocesses=auto",
