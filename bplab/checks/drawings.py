@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Polygon, Rectangle, StepPatch
 from numpy.typing import ArrayLike
 
-from bplab.checks.verdicts import close, require
+from bplab.checks.verdicts import CheckFailed, close, require
 
 
 @dataclass(frozen=True)
@@ -133,8 +133,7 @@ def require_data_and_captions(drawing: Drawing, data: pd.DataFrame, legend_entri
                 not any(drawing.has_error_bars(rows, scale) for scale in (0.5, 1.96, 2)),
                 "The error bars have the wrong length. Each should reach one SEM up and one down.",
             )
-            require(
-                False,
+            raise CheckFailed(
                 f"The {name} data are not drawn as error bars of one SEM about each mean.",
                 "Draw them from the `data` argument, with errorbar and its yerr=.",
             )

@@ -157,4 +157,4 @@ def twin(answer: Answer) -> None:
             not close(before, undone),
             "The ratio is upside down. Where the fraction grows, k1 and k2 must shrink.",
         )
-        require(False, "The curve has changed. Each product fraction × k must keep its value.")
+        raise CheckFailed("The curve has changed. Each product fraction × k must keep its value.")

@@ -77,12 +77,13 @@ def metropolis(answer: Answer) -> None:
         "Rows are missing. A rejected step counts too: record the current point again.",
     )
     require(len(chain) <= n_steps + 1, "There are too many rows. Record one for each step.")
+    moves = moved(chain)
     require(
-        moved(chain).any() or close(chain[0], start),
+        moves.any() or close(chain[0], start),
         "Every row is the last point. `+=` changes an array in place, and so all its records.",
     )
     require(
-        moved(chain).any(),
+        moves.any(),
         "The chain never moves. Here exp(log_p) underflows to 0: compare the logarithms.",
     )
     z = bell.standardise(chain[100:])
@@ -98,7 +99,7 @@ def metropolis(answer: Answer) -> None:
         "one: check its order, and that you subtract and do not divide.",
     )
     require(
-        not moved(chain).all(),
+        not moves.all(),
         "No row repeats. Record where the chain is after each decision, not the proposal.",
     )
     require(
@@ -116,7 +117,7 @@ def metropolis(answer: Answer) -> None:
     )
     require(spread > 0.85, "The chain is too narrow. Use the difference in log_p as it is.")
     require(
-        0.2 < moved(chain).mean() < 0.6,
+        0.2 < moves.mean() < 0.6,
         "The steps have the wrong size. `step` is their standard deviation.",
     )
 
@@ -145,9 +146,9 @@ def run_emcee(answer: Answer) -> None:
 
 def histograms_match(drawing: Drawing, kept: Any) -> bool:
     """Whether each column of `kept` has a histogram that leaves out the rejected samples."""
+    spans = drawing.histogram_spans()
     return all(
         any(low - 1e-6 <= x.min() and x.max() <= high + 1e-6 < 100 for low, high in spans)
-        for spans in [drawing.histogram_spans()]
         for x in np.transpose(np.asarray(kept))
     )
 

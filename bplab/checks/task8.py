@@ -72,7 +72,7 @@ def interval_ends(answer: Answer) -> None:
     result = answer(values, costs, 5.0)
     ends = numbers(result, wanted, (2,))
     require(
-        not (close(ends[0], 3) ^ close(ends[0], 2)) or not close(ends[1], 4.8),
+        not (close(ends, [2, 4.8]) or close(ends, [3, 4.8])),
         "The lower end sits on a grid point. np.interp needs its x values in rising order.",
     )
     expect(
