@@ -18,7 +18,7 @@ import psutil
 
 from bplab.classroom import synthetic
 from bplab.classroom.course import Course
-from bplab.classroom.notebook_files import write
+from bplab.files import write
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 GRADE = [sys.executable, "-c", "from bplab.cli import main; raise SystemExit(main())", "grade"]

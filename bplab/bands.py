@@ -12,10 +12,9 @@ from bplab.model import Model, Theta, require_known
 from bplab.pushing import CROSSED
 from bplab.quantities import Parameters, Predictions, Quantities
 from bplab.results import progress
-from bplab.solvers import Fit
 
 
-def intervals(problem: Problem, fit: Fit | Theta, cost_limit: float | None = None) -> pd.DataFrame:
+def intervals(problem: Problem, fit: Theta, cost_limit: float | None = None) -> pd.DataFrame:
     """Return the least and greatest value of each parameter with a cost within the limit.
 
     Parameters
@@ -43,7 +42,7 @@ def intervals(problem: Problem, fit: Fit | Theta, cost_limit: float | None = Non
 
 def band(
     problem: Problem,
-    fit: Fit | Theta,
+    fit: Theta,
     observable: str,
     times: ArrayLike,
     cost_limit: float | None = None,
@@ -59,7 +58,7 @@ def band(
 
 
 @np.errstate(all="ignore")
-def _ends_table(quantities: Quantities, fit: Fit | Theta, cost_limit: float | None) -> pd.DataFrame:
+def _ends_table(quantities: Quantities, fit: Theta, cost_limit: float | None) -> pd.DataFrame:
     region = Region(quantities, fit, cost_limit)
     which = np.arange(len(quantities.lower))
     ends = region.ends(which)

@@ -3,13 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from bplab.cost import Problem
 from bplab.model import Theta
 from bplab.results import Result
-from bplab.solvers import Fit
 
 
 def chi2_threshold(dof: float, alpha: float = 0.05) -> float:
@@ -55,25 +53,12 @@ class Chi2Test(Result):
 
     def plot(self) -> Any:
         """Plot the cost and the threshold on the chi-square distribution."""
-        from matplotlib import pyplot as plt
-        from scipy.stats import chi2
+        from bplab import plots
 
-        from bplab.plots import COLOURS
-
-        costs = np.linspace(0, 1.5 * self.threshold, 301)[1:]
-        figure, ax = plt.subplots(figsize=(6, 3.5), layout="constrained")
-        ax.plot(costs, chi2.pdf(costs, self.dof), color=COLOURS[0], label="costs of a true model")
-        ax.axvline(self.threshold, color="black", linestyle="--", label="threshold")
-        ax.axvline(self.cost, color=COLOURS[1], label="this cost")
-        ax.set(xlabel="Cost", ylabel="Density", title=f"Chi-square, {self.dof} degrees of freedom")
-        ax.legend()
-        plt.close(figure)
-        return figure
+        return plots.chi_square(self)
 
 
-def chi2_test(
-    problem: Problem, fit: Fit | Theta, alpha: float = 0.05, n_fitted: int = 0
-) -> Chi2Test:
+def chi2_test(problem: Problem, fit: Theta, alpha: float = 0.05, n_fitted: int = 0) -> Chi2Test:
     """Test a fit, or a parameter vector, against the problem's data.
 
     The degrees of freedom are the number of points less `n_fitted`, the number of parameter
@@ -82,7 +67,7 @@ def chi2_test(
     """
     from scipy.special import chdtrc
 
-    cost = problem.plain.cost(fit.parameters if isinstance(fit, Fit) else fit)
+    cost = problem.plain.cost(fit)
     dof = problem.n_points - n_fitted
     threshold = chi2_threshold(dof, alpha)
     return Chi2Test(cost, dof, alpha, threshold, float(chdtrc(dof, cost)), cost > threshold)

@@ -15,7 +15,7 @@ from bplab.chi2 import chi2_threshold
 from bplab.model import Array, Theta
 from bplab.pushing import BOUND, CROSSED, FAILED, Point, points_at, push_all
 from bplab.quantities import Quantities
-from bplab.solvers import Fit, survey
+from bplab.solvers import survey
 
 ACCURACY = 2e-4  # of an interval's width
 
@@ -26,7 +26,7 @@ class Region:
     def __init__(
         self,
         quantities: Quantities,
-        fit: Fit | Theta,
+        fit: Theta,
         cost_limit: float | None,
         rise: float | None = None,
     ) -> None:
@@ -35,7 +35,7 @@ class Region:
         self.quantities, self.space, self._chosen_limit = quantities, quantities.space, cost_limit
         self.given_cost = self._survey(fit)
 
-    def _survey(self, fit: Fit | Theta) -> float:
+    def _survey(self, fit: Theta) -> float:
         given_cost, optima, costs = survey(self.quantities.problem, fit)
         self.best_cost = float(costs[0])
         default = self.best_cost + self._rise

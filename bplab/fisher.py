@@ -11,7 +11,6 @@ from bplab.chi2 import chi2_threshold
 from bplab.cost import Problem
 from bplab.model import Array, Model, Theta, require_known
 from bplab.results import Result
-from bplab.solvers import Fit
 from bplab.space import Space
 
 STEP = 1e-4  # relative; far above the integrator's error, which a difference magnifies
@@ -69,7 +68,7 @@ class Fisher(Result):
         return table.join(self.intervals)
 
 
-def fisher_information(problem: Problem, theta: Fit | Theta) -> Fisher:
+def fisher_information(problem: Problem, theta: Theta) -> Fisher:
     """Return the Fisher information J'J, where J holds the derivatives of the residuals.
 
     Its intervals are 1.96 standard errors either way, on the log scale for a log parameter, and
@@ -82,7 +81,7 @@ def fisher_information(problem: Problem, theta: Fit | Theta) -> Fisher:
     6
     """
     model, space = problem.model, Space(problem.model)
-    theta = model.vector(theta.parameters if isinstance(theta, Fit) else theta)
+    theta = model.vector(theta)
     jacobian = _derivatives(problem.residuals, model, theta)[1]
     stretch = np.ones(space.size)  # d theta / d x
     stretch[space.log] = theta[space.log]
@@ -110,7 +109,7 @@ def fisher_information(problem: Problem, theta: Fit | Theta) -> Fisher:
 
 
 def sensitivities(
-    model: Model, theta: Fit | Theta, observable: str, times: ArrayLike, relative: bool = False
+    model: Model, theta: Theta, observable: str, times: ArrayLike, relative: bool = False
 ) -> pd.DataFrame:
     """Return dx/dp for an observable x, with a row for each time and a column for each p.
 
@@ -118,7 +117,7 @@ def sensitivities(
     of p. It is NaN where x is 0.
     """
     require_known([observable], model.observables, "observable")
-    theta = model.vector(theta.parameters if isinstance(theta, Fit) else theta)
+    theta = model.vector(theta)
     x, slopes = _derivatives(lambda batch: model.simulate(batch, times)[observable], model, theta)
     if relative:
         slopes = slopes * theta[:, None] / np.where(x == 0, np.nan, x)

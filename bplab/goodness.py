@@ -11,7 +11,6 @@ import pandas as pd
 from bplab.cost import Problem
 from bplab.model import Theta
 from bplab.results import Result
-from bplab.solvers import Fit
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -37,14 +36,14 @@ class Metrics(Result):
         return self.errors
 
 
-def metrics(problem: Problem, fit: Fit | Theta, n_fitted: int | None = None) -> Metrics:
+def metrics(problem: Problem, fit: Theta, n_fitted: int | None = None) -> Metrics:
     """Measure a fit against a problem's data, which need not be the data that it was fitted to.
 
     With known SEMs, AIC = cost + 2 k and BIC = cost + k ln(n), up to a constant that all models
     of the same data share. `n_fitted` is k, by default the number of parameters. RMSE, R² and
     bias (simulated - mean) are unweighted, and leave censored points out.
     """
-    theta = problem.model.vector(fit.parameters if isinstance(fit, Fit) else fit)
+    theta = problem.model.vector(fit)
     k = len(problem.model.names) if n_fitted is None else n_fitted
     cost, n = problem.replace(priors=()).cost(theta), problem.n_points
     errors = {}
@@ -57,13 +56,13 @@ def metrics(problem: Problem, fit: Fit | Theta, n_fitted: int | None = None) -> 
     return Metrics(cost, n, k, cost + 2 * k, cost + k * math.log(n), table)
 
 
-def _detected(problem: Problem, fit: Fit | Theta) -> pd.DataFrame:
+def _detected(problem: Problem, fit: Theta) -> pd.DataFrame:
     """Return the rows that are not censored, with their simulated values."""
-    simulated = problem.simulated(fit.parameters if isinstance(fit, Fit) else fit)
+    simulated = problem.simulated(fit)
     return problem.data.assign(simulated=simulated)[~problem.censored]
 
 
-def plot_agreement(problems: Mapping[str, Problem], fit: Fit | Theta) -> Any:
+def plot_agreement(problems: Mapping[str, Problem], fit: Theta) -> Any:
     """Plot simulated against measured values, and their difference against their average.
 
     `problems` maps a label to a problem. The first is the training data: it alone sets the bias
@@ -73,30 +72,4 @@ def plot_agreement(problems: Mapping[str, Problem], fit: Fit | Theta) -> Any:
 
     model = next(iter(problems.values())).model
     tables = {label: _detected(problem, fit) for label, problem in problems.items()}
-    names = pd.concat(tables.values())["observable"].unique()
-    if not len(names):
-        raise ValueError("Every point is censored, so there is nothing to compare.")
-    figure, axes = plots._panels(2 * len(names), columns=2, size=(4, 3.2))
-    for name, left, right in zip(names, axes[::2], axes[1::2], strict=True):
-        for i, (label, table) in enumerate(tables.items()):
-            measured, simulated = table[table["observable"] == name][["mean", "simulated"]].T.values
-            misses = simulated - measured
-            style: dict[str, Any] = {"color": plots.COLOURS[i % 8], "marker": "osX^"[i % 4]}
-            left.scatter(measured, simulated, label=label, **style)
-            right.scatter((measured + simulated) / 2, misses, **style)
-            if i == 0 and len(misses) > 1:
-                bias, reach = misses.mean(), 1.96 * misses.std(ddof=1)
-                right.axhline(bias, color=plots.GREY, ls="-.", lw=1, label="Bias")
-                right.axhspan(bias - reach, bias + reach, color="0.9", zorder=0, label="± 1.96 SD")
-        corner = sum(left.get_xlim()) / 2
-        left.axline((corner, corner), slope=1, color=plots.BLACK, lw=1)
-        right.axhline(0, color=plots.BLACK, lw=1)
-        unit = model.units.get(name)
-        left.set_xlabel(plots.with_unit(f"Measured {name}", unit))
-        left.set_ylabel(plots.with_unit("Simulated", unit))
-        right.set_xlabel(plots.with_unit("Average of the two", unit))
-        right.set_ylabel(plots.with_unit("Simulated − measured", unit))
-    axes[0].set_title("Goodness of fit")
-    axes[1].set_title("Bland–Altman")
-    plots._legend_below(figure, axes)
-    return figure
+    return plots.agreement(model, tables)

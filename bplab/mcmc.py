@@ -10,11 +10,10 @@ import pandas as pd
 
 from bplab.cost import Problem
 from bplab.diagnostics import diagnose
-from bplab.model import Array, Rng, Theta
+from bplab.model import Array, Rng, Theta, require_choice
 from bplab.posterior import Posterior
 from bplab.random_walk import metropolis
 from bplab.results import Result
-from bplab.solvers import Fit
 from bplab.tempering import run_tempering
 
 MAX_RHAT = 1.01
@@ -82,7 +81,7 @@ class Sampling(Result):
 
 def sample(
     problem: Problem,
-    fit: Fit | Theta,
+    fit: Theta,
     method: str = "emcee",
     n_steps: int | None = None,
     rng: Rng = None,
@@ -108,8 +107,7 @@ def sample(
         A seed or NumPy generator.
     """
     began = time.perf_counter()
-    if method not in _METHODS:
-        raise ValueError(f"Unknown method {method!r}. Choose from: {', '.join(_METHODS)}.")
+    require_choice("method", method, _METHODS)
     run, default_steps = _METHODS[method]
     n_steps = default_steps if n_steps is None else n_steps
     if n_steps < 10:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -12,9 +12,17 @@ from numpy.typing import ArrayLike, NDArray
 
 from bplab.simulation import Simulator
 
+
+class Fitted(Protocol):
+    """A result that holds parameter values, as a `Fit` does."""
+
+    @property
+    def parameters(self) -> dict[str, float]: ...
+
+
 Array = NDArray[Any]
-#: Values in parameter order, or by name (a name left out takes its start), or an (n, d) batch.
-Theta = ArrayLike | Mapping[str, float]
+#: Values in parameter order or by name (a name left out takes its start), a fit, or a batch (n, d).
+Theta = ArrayLike | Mapping[str, float] | Fitted
 Rng = int | np.random.Generator | None
 
 
@@ -24,6 +32,12 @@ def require_known(names: Iterable[str], known: Iterable[str], kind: str) -> None
     for name in names:
         if name not in known:
             raise ValueError(f"Unknown {kind} {name!r}. The model has: {', '.join(known)}.")
+
+
+def require_choice(option: str, value: str, choices: Iterable[str]) -> None:
+    """Raise a ValueError that lists the `choices`, unless `value` is one of them."""
+    if value not in list(choices):
+        raise ValueError(f"Unknown {option} {value!r}. Choose from: {', '.join(choices)}.")
 
 
 @dataclass(frozen=True)
@@ -171,6 +185,8 @@ class Model:
                 theta = theta[self.names]
             elif isinstance(theta, pd.Series) and theta.index.inferred_type == "string":
                 theta = theta.to_dict()
+            elif isinstance(fitted := getattr(theta, "parameters", None), Mapping):
+                theta = fitted
             if isinstance(theta, Mapping):
                 require_known(theta, self.names, "parameter")
                 theta = [theta.get(each.name, each.start) for each in self.parameters]

@@ -6,7 +6,6 @@ from bplab.cost import Problem
 from bplab.extremes import Region
 from bplab.model import Array, Theta
 from bplab.quantities import Parameters
-from bplab.solvers import Fit
 
 
 class Posterior:
@@ -16,7 +15,7 @@ class Posterior:
     the good optima, and both ends of a wide interval of each parameter.
     """
 
-    def __init__(self, problem: Problem, fit: Fit | Theta) -> None:
+    def __init__(self, problem: Problem, fit: Theta) -> None:
         parameters = Parameters(problem)
         self.problem, self.space, self.residuals = problem, parameters.space, parameters.residuals
         region = Region(parameters, fit, None, rise=12)

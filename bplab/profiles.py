@@ -13,7 +13,6 @@ from bplab.model import Array, Theta, require_known
 from bplab.pushing import BOUND, CROSSED, FAILED, Point, points_at
 from bplab.quantities import Parameters, Predictions, Quantities
 from bplab.results import Result, progress
-from bplab.solvers import Fit
 
 IDENTIFIABLE = "identifiable"
 PRACTICAL = "practically non-identifiable"
@@ -86,9 +85,7 @@ class Profile(Result):
         return plots.profile(self)
 
 
-def profile(
-    problem: Problem, fit: Fit | Theta, name: str, cost_limit: float | None = None
-) -> Profile:
+def profile(problem: Problem, fit: Theta, name: str, cost_limit: float | None = None) -> Profile:
     """Hold one parameter at a series of values, and refit the others at each.
 
     The values cover the whole interval, and lie closer together where the cost changes fast.
@@ -101,7 +98,7 @@ def profile(
 
 def prediction_profile(
     problem: Problem,
-    fit: Fit | Theta,
+    fit: Theta,
     observable: str,
     time: float,
     cost_limit: float | None = None,
@@ -113,7 +110,7 @@ def prediction_profile(
 
 @np.errstate(all="ignore")
 def _profile(
-    quantities: Quantities, number: int, name: str, fit: Fit | Theta, cost_limit: float | None
+    quantities: Quantities, number: int, name: str, fit: Theta, cost_limit: float | None
 ) -> Profile:
     region = Region(quantities, fit, cost_limit)
     lower, upper = region.ends(np.array([number]))

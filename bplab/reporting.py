@@ -14,6 +14,7 @@ from bplab.bands import band, intervals
 from bplab.chi2 import chi2_test
 from bplab.cost import Problem
 from bplab.data import Data
+from bplab.files import write
 from bplab.fisher import fisher_information
 from bplab.goodness import metrics, plot_agreement
 from bplab.model import Array, Theta
@@ -31,7 +32,7 @@ th, td { border-bottom: 1px solid #ccc; padding: 0.2em 0.5em; text-align: right 
 
 def report(
     problem: Problem,
-    fit: Fit | Theta,
+    fit: Theta,
     path: str | Path,
     title: str = "Fit report",
     held_out: Mapping[str, Data] | None = None,
@@ -60,7 +61,7 @@ def report(
         raise FileNotFoundError(f"The folder {path.parent} does not exist.")
     if TRAINING in (held_out or {}):
         raise ValueError(f"{TRAINING!r} is the problem's own data. Give held_out another label.")
-    theta = problem.model.vector(fit.parameters if isinstance(fit, Fit) else fit)
+    theta = problem.model.vector(fit)
     if math.isinf(problem.cost(theta)):
         raise ValueError("The simulation fails at these parameter values: there is no fit.")
     problems = {TRAINING: problem}
@@ -73,11 +74,11 @@ def report(
         f"{_tag('title', title)}<style>{STYLE}</style></head>\n"
         f"<body>{_tag('h1', title)}\n{body}</body></html>\n"
     )
-    path.write_bytes(page.encode("utf-8"))
+    write(path, page)
     return path
 
 
-def _findings(problem: Problem, fit: Fit | Theta, theta: Array) -> Iterator[str]:
+def _findings(problem: Problem, fit: Theta, theta: Array) -> Iterator[str]:
     from bplab import plots
 
     model, information = problem.model, fisher_information(problem, theta)

@@ -9,7 +9,7 @@ import pandas as pd
 from bplab.cost import Problem, sum_of_squares
 from bplab.fisher import fisher_information
 from bplab.least_squares import minimise
-from bplab.model import Array, Rng, Theta
+from bplab.model import Array, Rng, Theta, require_choice
 from bplab.results import Result, progress
 from bplab.solvers import Fit, survey
 from bplab.space import Space
@@ -54,7 +54,7 @@ class Bootstrap(Result):
 
 def bootstrap(
     problem: Problem,
-    fit: Fit | Theta,
+    fit: Theta,
     n_resamples: int = 1000,
     method: str = "parametric",
     rng: Rng = None,
@@ -76,12 +76,11 @@ def bootstrap(
     rng
         A seed or NumPy generator.
     """
-    if method not in METHODS:
-        raise ValueError(f"Unknown method {method!r}. Choose from: {', '.join(METHODS)}.")
+    require_choice("method", method, METHODS)
     if n_resamples < 2:
         raise ValueError(f"n_resamples must be at least 2, not {n_resamples}.")
     model, space, rng = problem.model, Space(problem.model), np.random.default_rng(rng)
-    starts = space.point(model.vector(fit.parameters if isinstance(fit, Fit) else fit))[None]
+    starts = space.point(model.vector(fit))[None]
     if isinstance(fit, Fit) and len(fit.optima):
         _, optima, costs = survey(problem, fit)
         starts = optima[costs <= costs[0] + RIVAL][:4]

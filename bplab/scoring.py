@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from bplab.model import Array, Model, require_known
+from bplab.model import Array, Model, require_choice, require_known
 from bplab.priors import Prior, PriorTerms
 
 #: The cost of a point, from its squared residual z. Each is about z while z is below 1.
@@ -35,9 +35,8 @@ class Scoring:
         loss: str,
         loss_scale: float,
     ) -> None:
-        for option, value, choices in (("loss", loss, LOSSES), ("censoring", censoring, CENSORING)):
-            if value not in choices:
-                raise ValueError(f"Unknown {option} {value!r}. Choose from: {', '.join(choices)}.")
+        require_choice("loss", loss, LOSSES)
+        require_choice("censoring", censoring, CENSORING)
         if not 0 < loss_scale < math.inf:
             raise ValueError(f"loss_scale must be above 0, not {loss_scale}.")
         if not isinstance(detection_limits, Mapping):

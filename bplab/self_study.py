@@ -11,11 +11,10 @@ from bplab.classroom.execution.jobs import Job, execute
 from bplab.classroom.execution.processes import Machine
 from bplab.classroom.execution.workers import workers
 from bplab.classroom.finding import Work, find_work
-from bplab.classroom.notebook_files import write
 from bplab.classroom.rebuild import rebuild
 from bplab.classroom.reference import Reference
 from bplab.classroom.standing import Mark, Sheet, points
-from bplab.files import COURSE_FILES
+from bplab.files import COURSE_FILES, write
 
 #: Where the feedback goes, inside the learner's folder.
 FEEDBACK = "score"

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bplab.cost import Problem
-from bplab.model import Array, Rng, Theta
+from bplab.model import Array, Rng, Theta, require_choice
 from bplab.results import Result, progress
 from bplab.searches import METHODS, OutOfEvaluations, Search, as_good
 from bplab.space import Space
@@ -124,8 +124,7 @@ def fit(
     """
     began = time.perf_counter()
     model = problem.model
-    if method not in METHODS:
-        raise ValueError(f"Unknown method {method!r}. Choose from: {', '.join(METHODS)}.")
+    require_choice("method", method, METHODS)
     if max_evaluations is not None and max_evaluations < 1:
         raise ValueError(f"max_evaluations must be at least 1, not {max_evaluations}.")
     theta = model.start if start is None else model.vector(start)
@@ -189,14 +188,14 @@ def _attempt(problem: Problem, method: str, start: Array, rng: Rng) -> Fit:
         return Fit(list(names), start, math.inf, method, 0, 0.0, path, path[:0], error=reason)
 
 
-def survey(problem: Problem, given: Fit | Theta) -> tuple[float, Array, Array]:
+def survey(problem: Problem, given: Theta) -> tuple[float, Array, Array]:
     """Return a fit's cost, then the problem's distinct optima as points, and their costs.
 
     The optima come best first, and the fit's own wins a tie. They are taken from the fit if it
     searched this very problem globally, and otherwise found by a new search with a fixed seed.
     """
     space = Space(problem.model)
-    theta = problem.model.vector(given.parameters if isinstance(given, Fit) else given)
+    theta = problem.model.vector(given)
     if not (isinstance(given, Fit) and given.problem is problem and len(given.optima)):
         given = fit(problem, start=space.theta(space.point(theta)), rng=0)
     if math.isinf(given.cost):

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from bplab.chi2 import Chi2Test
+from bplab.files import write
 from bplab.fisher import Fisher
 from bplab.goodness import Metrics
 from bplab.mcmc import Sampling
@@ -38,14 +39,8 @@ _RESULTS: dict[str, Any] = {
 
 def save(result: Any, path: str | Path) -> None:
     """Write a result, a table or an array to a file. If that fails, the old file is kept."""
-    path = Path(path)
-    text = json.dumps({"format": "bplab", "version": VERSION, "result": _encode(result)})
-    partial = path.with_name(path.name + ".partial")
-    try:
-        partial.write_text(text + "\n", encoding="utf-8")
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    stored = {"format": "bplab", "version": VERSION, "result": _encode(result)}
+    write(Path(path), json.dumps(stored) + "\n")
 
 
 def load(path: str | Path) -> Any:

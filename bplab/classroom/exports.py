@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from bplab.classroom.notebook_files import write
 from bplab.classroom.pages import number
 from bplab.classroom.standing import Standing, points, score
+from bplab.files import write
 
 #: A spreadsheet would run this as a formula. A lone dash and a negative number are safe.
 _FORMULA = re.compile(r"\s*(?!-[\d.,]*$)[=+\-@]")

@@ -12,8 +12,8 @@ from bplab.classroom import pages
 from bplab.classroom.cells import grade_id
 from bplab.classroom.course import Course, Lesson
 from bplab.classroom.intake import EXCHANGE_FILES
-from bplab.classroom.notebook_files import write
 from bplab.classroom.standing import Sheet, Standing
+from bplab.files import write
 
 
 def page(course: Course, lesson: Lesson, cells: list[NotebookNode], sheet: Sheet) -> str:

@@ -13,10 +13,11 @@ from bplab.classroom.execution.jobs import Job, Run
 from bplab.classroom.execution.processes import Machine
 from bplab.classroom.finding import Work
 from bplab.classroom.intake import EXCHANGE_FILES, Submission
-from bplab.classroom.notebook_files import as_text, write
+from bplab.classroom.notebook_files import as_text
 from bplab.classroom.rebuild import Rebuilt, rebuild
 from bplab.classroom.reference import Reference
 from bplab.classroom.results import Result
+from bplab.files import write
 
 
 @dataclass

@@ -16,9 +16,10 @@ from bplab.classroom.execution.outcomes import Outcome
 from bplab.classroom.execution.processes import Machine
 from bplab.classroom.execution.workers import workers
 from bplab.classroom.finding import Work, find_work
-from bplab.classroom.notebook_files import as_text, write
+from bplab.classroom.notebook_files import as_text
 from bplab.classroom.rebuild import Rebuilt, rebuild
 from bplab.classroom.settings import Grading
+from bplab.files import write
 
 ZIP_NAME = "hand-in.zip"
 

@@ -18,8 +18,8 @@ from bplab.classroom import Refusal, archives, lms
 from bplab.classroom.archives import File
 from bplab.classroom.course import SILENT, Course
 from bplab.classroom.finding import Found, find_work
-from bplab.classroom.notebook_files import write
 from bplab.classroom.settings import DOWNLOAD_SIZE, FILE_SIZE
+from bplab.files import write
 
 _TIMESTAMP = "timestamp.txt"
 

@@ -3,7 +3,6 @@
 import json
 import re
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from nbformat import NotebookNode
@@ -87,13 +86,3 @@ def _cell(raw: dict[str, Any]) -> NotebookNode:
 def as_text(cells: list[NotebookNode], like: NotebookNode) -> str:
     """A notebook file with these cells, and the kernel and format of the notebook `like`."""
     return json.dumps({**like, "cells": cells}, indent=1, ensure_ascii=False) + "\n"
-
-
-def write(path: Path, content: str | bytes) -> None:
-    """Write a file whole or not at all, even over one that nbgrader has made read-only."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
-    if path.exists():
-        path.chmod(0o644)
-    partial.replace(path)

@@ -12,7 +12,7 @@ from bplab.classroom.course import Course, Lesson
 from bplab.classroom.execution.jobs import Job, Run, library_fingerprint
 from bplab.classroom.execution.outcomes import Outcome
 from bplab.classroom.execution.processes import Machine
-from bplab.classroom.notebook_files import write
+from bplab.files import write
 
 
 class Reference:

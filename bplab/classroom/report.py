@@ -8,8 +8,8 @@ from pathlib import Path
 from bplab.classroom import pages
 from bplab.classroom.course import Course
 from bplab.classroom.marking import NOT_ANSWERED
-from bplab.classroom.notebook_files import write
 from bplab.classroom.standing import Mark, Standing, points, score
+from bplab.files import write
 
 
 def needing_a_person(standings: list[Standing]) -> list[Standing]:

@@ -25,8 +25,8 @@ from bplab.classroom.course import Course, Lesson
 from bplab.classroom.execution.jobs import Run
 from bplab.classroom.execution.outcomes import error_output, text_output
 from bplab.classroom.finding import Work
-from bplab.classroom.notebook_files import write
 from bplab.classroom.rebuild import Rebuilt
+from bplab.files import write
 
 REMARKS_ID = "grader-remarks"
 

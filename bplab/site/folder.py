@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from bplab.classroom import Refusal, archives
-from bplab.classroom.notebook_files import write
+from bplab.files import write
 
 MANIFEST = "bplab-site.json"
 

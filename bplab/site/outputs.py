@@ -11,8 +11,8 @@ from bplab.classroom.course import Course
 from bplab.classroom.execution.jobs import Job, Step, execute
 from bplab.classroom.execution.outcomes import Outcome
 from bplab.classroom.execution.processes import Machine
-from bplab.classroom.notebook_files import write
 from bplab.classroom.settings import Limits
+from bplab.files import write
 
 #: By cell id.
 Outputs = dict[str, list[NotebookNode]]

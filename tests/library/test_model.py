@@ -164,3 +164,9 @@ def test_bad_input_is_named(call, message):
 def test_importing_the_library_leaves_the_heavy_packages_alone():
     code = "import sys, bplab; print(*{'scipy', 'matplotlib', 'emcee', 'tqdm'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+def test_a_fit_stands_for_its_parameters_by_name(problem, best):
+    assert problem.cost(best) == approx(best.cost)
+    backwards = replace(problem.model, parameters=problem.model.parameters[::-1])
+    assert backwards.vector(best).tolist() == best.theta[::-1].tolist()

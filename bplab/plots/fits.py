@@ -1,0 +1,133 @@
+"""Figures of a fit, and of how well it describes the data."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from bplab.chi2 import Chi2Test
+from bplab.cost import Problem
+from bplab.model import Model, Theta
+from bplab.plots.panels import (
+    BLACK,
+    BLUE,
+    COLOURS,
+    GREY,
+    VERMILION,
+    colour,
+    draw_data,
+    legend_below,
+    measured,
+    new_panels,
+    one_panel,
+    smooth_times,
+    with_unit,
+)
+from bplab.solvers import Multistart
+
+
+def fit(problem: Problem, theta: Theta, ax: Axes | None = None) -> Figure:
+    """Plot the simulation over the data: a panel for each measured observable, or all in `ax`."""
+    names = measured(problem)
+    times = smooth_times(problem)
+    curves = problem.model.simulate(theta, times)
+    cost = problem.cost(theta)
+    title = f"Cost {cost:.4g}" if math.isfinite(cost) else "The simulation failed"
+    figure, axes = (
+        new_panels(len(names), size=(3.8, 3.2)) if ax is None else (one_panel(ax)[0], [ax])
+    )
+    for i, name in enumerate(names):
+        panel = axes[i % len(axes)]
+        panel.plot(times, curves[name], color=colour(problem.model, name), label=f"{name}, model")
+        draw_data(panel, problem, name)
+    if ax is None:
+        figure.suptitle(title)
+        legend_below(figure, axes)
+    else:
+        labels = [with_unit(name, problem.model.units.get(name)) for name in names]
+        ax.set(title=title, ylabel=", ".join(labels))
+        ax.legend(handles=ax.get_legend_handles_labels()[0][: len(names) + 1])
+    return figure
+
+
+def residuals(problem: Problem, theta: Theta, ax: Axes | None = None) -> Figure:
+    """Plot each point's residual, (mean - simulated) / SEM, against time."""
+    table = problem.data.assign(residual=problem.plain.residuals(theta))
+    figure, ax = one_panel(ax)
+    ax.axhspan(-1, 1, color="0.93", label="Within one SEM")
+    ax.axhline(0, color=BLACK, lw=1)
+    for name in measured(problem):
+        rows = table[table["observable"] == name]
+        shade = colour(problem.model, name)
+        ax.vlines(rows["time"], 0, rows["residual"], color=shade, lw=1)
+        ax.plot(rows["time"], rows["residual"], "o", color=shade, label=name)
+    ax.set(xlabel=problem.model.time_label, ylabel="(data − model) / SEM")
+    ax.legend()
+    return figure
+
+
+def waterfall(multistart: Multistart, ax: Axes | None = None) -> Figure:
+    """Plot the final cost of each start, best first. A flat step is a minimum found repeatedly."""
+    costs = np.array([each.cost for each in multistart.fits])
+    finite = costs[np.isfinite(costs)]
+    figure, ax = one_panel(ax)
+    ax.plot(np.arange(len(finite)) + 1, finite, "o-", color=BLUE)
+    failed = f"; {len(costs) - len(finite)} failed" if len(finite) < len(costs) else ""
+    ax.set(xlabel=f"Start, best first{failed}", ylabel="Final cost")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    # A scale from zero keeps rounding differences from looking like separate minima.
+    top = finite.max(initial=1)
+    if top > 100:
+        ax.set_yscale("symlog", linthresh=1)
+    ax.set_ylim(0, top * (2 if top > 100 else 1.1))
+    return figure
+
+
+def chi_square(test: Chi2Test) -> Figure:
+    """Plot a test's cost and threshold on the chi-square distribution."""
+    from scipy.stats import chi2
+
+    costs = np.linspace(0, 1.5 * test.threshold, 301)[1:]
+    figure, ax = one_panel(None)
+    ax.plot(costs, chi2.pdf(costs, test.dof), color=BLUE, label="Costs of a true model")
+    ax.axvline(test.threshold, color=BLACK, ls="--", label="Threshold")
+    ax.axvline(test.cost, color=VERMILION, label="This cost")
+    ax.set(xlabel="Cost", ylabel="Density", title=f"Chi-square, {test.dof} degrees of freedom")
+    ax.legend()
+    return figure
+
+
+def agreement(model: Model, tables: Mapping[str, pd.DataFrame]) -> Figure:
+    """Draw `bplab.plot_agreement`, from tables of observable, mean and simulated, by label."""
+    names = pd.concat(tables.values())["observable"].unique()
+    if not len(names):
+        raise ValueError("Every point is censored, so there is nothing to compare.")
+    figure, axes = new_panels(2 * len(names), columns=2, size=(4, 3.2))
+    for name, left, right in zip(names, axes[::2], axes[1::2], strict=True):
+        for i, (label, table) in enumerate(tables.items()):
+            measured, simulated = table[table["observable"] == name][["mean", "simulated"]].T.values
+            misses = simulated - measured
+            style: dict[str, Any] = {"color": COLOURS[i % 8], "marker": "osX^"[i % 4]}
+            left.scatter(measured, simulated, label=label, **style)
+            right.scatter((measured + simulated) / 2, misses, **style)
+            if i == 0 and len(misses) > 1:
+                bias, reach = misses.mean(), 1.96 * misses.std(ddof=1)
+                right.axhline(bias, color=GREY, ls="-.", lw=1, label="Bias")
+                right.axhspan(bias - reach, bias + reach, color="0.9", zorder=0, label="± 1.96 SD")
+        corner = sum(left.get_xlim()) / 2
+        left.axline((corner, corner), slope=1, color=BLACK, lw=1)
+        right.axhline(0, color=BLACK, lw=1)
+        unit = model.units.get(name)
+        left.set_xlabel(with_unit(f"Measured {name}", unit))
+        left.set_ylabel(with_unit("Simulated", unit))
+        right.set_xlabel(with_unit("Average of the two", unit))
+        right.set_ylabel(with_unit("Simulated − measured", unit))
+    axes[0].set_title("Goodness of fit")
+    axes[1].set_title("Bland–Altman")
+    legend_below(figure, axes)
+    return figure
