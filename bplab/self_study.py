@@ -11,7 +11,7 @@ from bplab.classroom.execution.jobs import Job, execute
 from bplab.classroom.execution.processes import Machine
 from bplab.classroom.execution.workers import workers
 from bplab.classroom.finding import Work, find_work
-from bplab.classroom.rebuild import rebuild
+from bplab.classroom.rebuild import Rebuilt, rebuild
 from bplab.classroom.reference import Reference
 from bplab.classroom.standing import Mark, Sheet, points
 from bplab.files import COURSE_FILES, write
@@ -80,8 +80,12 @@ def score(course: Course, folder: Path) -> None:
 def _grade_all(
     executor: Executor, course: Course, works: dict[str, Work], folder: Path
 ) -> list[Progress]:
+    rebuilt = {
+        each.name: rebuild(works[each.name].cells, each.release.cells) for each in course.lessons
+    }
+
     def grade(lesson: Lesson) -> Progress:
-        return _grade(course, lesson, works[lesson.name], folder / FEEDBACK / f"{lesson.name}.html")
+        return _grade(course, lesson, works[lesson.name], rebuilt, folder / FEEDBACK)
 
     lessons, width = [], max(map(len, works))
     for name, each in zip(works, executor.map(grade, course.lessons), strict=True):
@@ -93,12 +97,14 @@ def _grade_all(
     return lessons
 
 
-def _grade(course: Course, lesson: Lesson, work: Work, page: Path) -> Progress:
-    cells = lesson.master.cells
+def _grade(
+    course: Course, lesson: Lesson, work: Work, notebooks: dict[str, Rebuilt], folder: Path
+) -> Progress:
+    cells, rebuilt = lesson.master.cells, notebooks[lesson.name]
+    page = folder / f"{lesson.name}.html"
     worth = {grade_id(cell) or "": cell.metadata.nbgrader.points for cell in filter(is_test, cells)}
     questions = {grade_id(cell) for cell in filter(is_marked_by_hand, cells)}
     file = str(work.file.path) if work.file else f"{lesson.name}.ipynb"
-    rebuilt = rebuild(work.contents.cells if work.contents else [], lesson.release.cells)
     if not rebuilt.answered:
         page.unlink(missing_ok=True)
         obstacle = "not started" if work.contents else work.defect or "not in the folder"
@@ -122,7 +128,8 @@ def _grade(course: Course, lesson: Lesson, work: Work, page: Path) -> Progress:
         tests.append(Mark(name, True, most, result.scores[name] or 0, mistake))
     sheet = Sheet(lesson.name, tests, {}, True, result.repairs, None, None, 0)
     graded = results.graded_cells(lesson, rebuilt, result, run, reference.run)
-    write(page, feedback.page(course, lesson, graded, sheet))
+    not_started = [name for name, each in notebooks.items() if not each.answered]
+    write(page, feedback.page(course, lesson, graded, sheet, absent=not_started))
     remarks = [f"Note: {doubt}." for doubt in result.doubts]
     answered = len(questions & rebuilt.answered)
     return Progress(file, tests, len(questions), answered, remarks, feedback=page)

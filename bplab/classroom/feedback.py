@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import mimetypes
+from collections.abc import Collection
 
 from nbformat import NotebookNode, from_dict
 from nbgrader.utils import is_locked
@@ -16,8 +17,14 @@ from bplab.classroom.standing import Sheet, Standing
 from bplab.files import write
 
 
-def page(course: Course, lesson: Lesson, cells: list[NotebookNode], sheet: Sheet) -> str:
-    """The feedback on one graded notebook."""
+def page(
+    course: Course,
+    lesson: Lesson,
+    cells: list[NotebookNode],
+    sheet: Sheet,
+    absent: Collection[str] = (),
+) -> str:
+    """The feedback on one graded notebook. It links to all lessons' pages but the `absent`."""
     released = {cell.id: cell for cell in lesson.release.cells}
     shown = []
     for cell in cells:
@@ -33,6 +40,7 @@ def page(course: Course, lesson: Lesson, cells: list[NotebookNode], sheet: Sheet
         if name in text
     }
     addresses |= {f"{each.name}.ipynb": f"{each.name}.html" for each in course.lessons}
+    addresses |= {f"{name}.ipynb": "" for name in absent}
     marks = {mark.grade_id: mark for mark in sheet.marks}
     return pages.template("feedback").render(
         cells=shown, sheet=sheet, marks=marks, addresses=addresses, grade_id=grade_id

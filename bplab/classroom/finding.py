@@ -28,6 +28,14 @@ class Work:
     repairs: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
 
+    @property
+    def cells(self) -> list[NotebookNode]:
+        return self.contents.cells if self.contents else []
+
+    def read(self) -> bytes:
+        """The notebook's file, or nothing if there is none to grade."""
+        return self.file.read() if self.file and self.contents else b""
+
 
 @dataclass
 class Found:
@@ -113,7 +121,7 @@ def _choose(versions: list[Work], release: NotebookNode, name: str) -> Work:
     """Take the last upload to Canvas. Otherwise take the version with the most answers."""
 
     def answers(work: Work) -> int:
-        matching = Matching(work.contents.cells if work.contents else [], release.cells)
+        matching = Matching(work.cells, release.cells)
         slots = [slot for slot, cell in enumerate(release.cells) if is_solution(cell)]
         return sum(map(matching.is_answered, slots))
 

@@ -76,7 +76,7 @@ class Grader:
         for lesson in course.lessons:
             reference, work = self.references[lesson.name], submission.found.works[lesson.name]
             notebook_id, machine = notebook_ids[lesson.name], reference.job.machine
-            rebuilt = rebuild(work.contents.cells if work.contents else [], lesson.release.cells)
+            rebuilt = rebuild(work.cells, lesson.release.cells)
             steps = marking.steps(rebuilt.cells, lesson.master.cells)
             job = Job(steps, course.files, machine, reference.job.seed) if work.contents else None
             remarks = (work.defect, work.repairs, work.doubts)

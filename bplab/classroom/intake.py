@@ -159,7 +159,7 @@ def _copy(course: Course, sender: lms.Sender, files: list[File]) -> None:
     found = _find(course, files)
     new.unused = found.unused
     for name, work in found.works.items():
-        content = work.file.read() if work.file and work.contents else b""
+        content = work.read()
         if content:
             write(folder / f"{name}.ipynb", content)
         remarks = {"defect": work.defect, "repairs": work.repairs, "doubts": work.doubts}
@@ -187,7 +187,7 @@ def submissions(course: Course, students: list[str]) -> Iterator[Submission]:
         found = _find(course, files)
         found.unused += kept.unused
         for name, work in found.works.items():
-            content = work.file.read() if work.file and work.contents else b""
+            content = work.read()
             remarks = kept.works.get(name, {})
             # They no longer hold if the instructor has put another file in the copy's place.
             if remarks.get("digest") == hashlib.sha256(content).hexdigest():

@@ -37,7 +37,7 @@ def clean_html(text: str, addresses: Mapping[str, str] | None = None) -> str:
         if attribute == "src":
             is_local = re.fullmatch(r"\w[\w/-]*\.\w+", value)
             return value if is_local or _EMBEDDED.match(value) else None
-        return None if value.strip().lower().startswith("data:") else value
+        return None if not value or value.strip().lower().startswith("data:") else value
 
     return nh3.clean(
         text,

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 from nbformat import NotebookNode
 from nbgrader.utils import is_locked, is_solution
 
-from bplab.classroom.cells import defined_names, functions, grade_id, text
+from bplab.classroom.cells import defined_names, functions, grade_id, is_test, text
 
 Cells = list[NotebookNode]
 
@@ -55,6 +55,11 @@ class Matching:
         others = [slot for slot in range(len(release)) if slot not in answers]
         self._pair(others, lambda cell: (cell.id, text(cell)))
         self._pair(others, text)
+        # A question or test of an earlier release gives way to the present one. Other code stays
+        # as the student's own, since the answers may rely on what it defined.
+        reworded = [s for s in others if is_test(release[s]) or release[s].cell_type != "code"]
+        sealed = [i for i in self.own() if cells[i].sealed]
+        self._pair([slot for slot in reworded if is_locked(release[slot])], grade_id, sealed)
         for slot in answers:
             if release[slot].cell_type == "code":
                 self._find_code(slot)
@@ -78,9 +83,14 @@ class Matching:
             return slot in self.merged
         return not is_untouched(self.cells[self.position[slot]], self.release[slot])
 
-    def _pair(self, slots: list[int], key: Callable[[NotebookNode], Hashable]) -> None:
+    def _pair(
+        self,
+        slots: list[int],
+        key: Callable[[NotebookNode], Hashable],
+        among: list[int] | None = None,
+    ) -> None:
         waiting: dict[Hashable, list[int]] = {}
-        for i in self.own():
+        for i in self.own() if among is None else among:
             waiting.setdefault(key(self.cells[i]), []).append(i)
         for slot in slots:
             if slot not in self.position and (found := waiting.get(key(self.release[slot]))):
@@ -130,7 +140,7 @@ class Matching:
         before = max((other for other in self.position if other < slot), default=-1)
         after = min((other for other in self.position if other > slot), default=len(self.release))
         start, end = self.position.get(before, -1), self.position.get(after, len(cells))
-        gap = [i for i in self.own() if start < i < end and text(cells[i])]
+        gap = [i for i in self.own() if start < i < end and text(cells[i]) and not cells[i].sealed]
         if released.cell_type == "code":
             gap = [i for i in gap if cells[i].cell_type == "code"]
             # An answer with a name to look for has been found already, if it is there.

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from nbformat import NotebookNode
+from nbgrader.utils import compute_checksum, is_locked
 
 from bplab.classroom.settings import NOTEBOOK_CELLS, NOTEBOOK_TEXT
 
@@ -65,8 +66,8 @@ def _mapping(value: Any) -> dict[str, Any]:
 
 def _cell(raw: dict[str, Any]) -> NotebookNode:
     """The parts of a cell that grading reads, each of the type that it should have."""
-    name = _mapping(_mapping(raw.get("metadata")).get("nbgrader")).get("grade_id")
-    outputs = raw.get("outputs")
+    label = _mapping(_mapping(raw.get("metadata")).get("nbgrader"))
+    name, outputs = label.get("grade_id"), raw.get("outputs")
     cell = NotebookNode(
         cell_type=raw["cell_type"] if raw.get("cell_type") in ("code", "markdown") else "raw",
         id=_text(raw.get("id")),
@@ -80,7 +81,16 @@ def _cell(raw: dict[str, Any]) -> NotebookNode:
     )
     # Set apart from the rest, so that the outputs are not converted, however deep they nest.
     cell["outputs"] = [_mapping(output) for output in outputs] if isinstance(outputs, list) else []
+    cell["sealed"] = _is_sealed(NotebookNode(cell, metadata=NotebookNode(nbgrader=label)))
     return cell
+
+
+def _is_sealed(cell: NotebookNode) -> bool:
+    """Whether this is a locked cell just as it was released, be it in an earlier release."""
+    try:
+        return is_locked(cell) and cell.metadata.nbgrader["checksum"] == compute_checksum(cell)
+    except (KeyError, TypeError, ValueError, OverflowError):
+        return False
 
 
 def as_text(cells: list[NotebookNode], like: NotebookNode) -> str:

@@ -22,6 +22,8 @@ class Rebuilt:
     answered: set[str] = field(default_factory=set)
     #: The grade ids of the answers that were given in several different versions.
     several: set[str] = field(default_factory=set)
+    #: The ids of the lesson's ungraded cells that the student has left as they were.
+    untouched: set[str] = field(default_factory=set)
 
     def gist(self) -> object:
         """All that grading depends on, in a form whose `repr` is the same in every run."""
@@ -51,6 +53,8 @@ def rebuild(cells: Cells, release: Cells) -> Rebuilt:
         result.cells.append(cell)
         if is_solution(cell) and matching.is_answered(slot):
             result.answered.add(cell.metadata.nbgrader.grade_id)
+        if not grade_id(cell) and text(cell) == text(released):
+            result.untouched.add(cell.id)
         if slot in matching.several:
             result.several.add(cell.metadata.nbgrader.grade_id)
     return result
@@ -124,9 +128,8 @@ def _repairs(matching: Matching) -> list[str]:
 
 
 def _doubts(matching: Matching) -> list[str]:
-    added_text = any(
-        matching.cells[i].cell_type != "code" and text(matching.cells[i]) for i in matching.own()
-    )
+    added = [matching.cells[i] for i in matching.own()]
+    added_text = any(c.cell_type != "code" and text(c) and not c.sealed for c in added)
     doubts = []
     for slot, cell in enumerate(matching.release):
         name = exercise_name(grade_id(cell) or "")

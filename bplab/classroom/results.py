@@ -85,6 +85,7 @@ def decide(work: Work, rebuilt: Rebuilt, run: Run, reference: Run) -> Result:
     # Where work may have been lost, a blank is not the student's zero.
     blank = None if work.defect or (work.contents and not work.contents.complete) else 0.0
     answer = ""
+    too_slow: list[str] = []
     for number, cell in enumerate(rebuilt.cells, 1):
         name = grade_id(cell) or ""
         if is_solution(cell):
@@ -93,7 +94,9 @@ def decide(work: Work, rebuilt: Rebuilt, run: Run, reference: Run) -> Result:
             result.answers[name] = digest if name in rebuilt.answered else ""
         for outcome in filter(None, (run.visible.get(cell.id), run.hidden.get(cell.id))):
             if outcome.stopped:
-                result.doubts.append(f"cell {name or number} {outcome.stopped}")
+                is_demonstration = cell.id in rebuilt.untouched and outcome.was_too_slow
+                stops = too_slow if is_demonstration else result.doubts
+                stops.append(f"cell {name or number} {outcome.stopped}")
         if is_marked_by_hand(cell):
             is_given = name in rebuilt.answered or (is_task(cell) and work.contents)
             result.scores[name] = None if is_given else blank
@@ -103,6 +106,11 @@ def decide(work: Work, rebuilt: Rebuilt, run: Run, reference: Run) -> Result:
                 result.scores[name] = blank
             else:
                 _mark_test(result, cell, run, reference, several=answer in rebuilt.several)
+    # A right but slow answer can hold up a lesson's own cell. That alone puts no mark in doubt.
+    if result.mistakes:
+        result.doubts += too_slow
+    else:
+        result.repairs += [f"went on when {stop}" for stop in too_slow]
     return result
 
 

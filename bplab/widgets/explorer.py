@@ -21,6 +21,12 @@ STYLE = """
 .bplab-explorer .widget-label { min-width: max-content }
 .bplab-explorer .widget-slider .noUi-handle { background: #0072B2 }
 """
+#: With its kernel gone, a widget is only the bare text "Error displaying widget: model not found".
+STILL_STYLE = """
+.jp-OutputArea:has(.bplab-still) .jp-OutputArea-output.jupyter-widgets:not(:has(*)) {
+    display: none
+}
+"""
 
 
 def new_figure(height: int = 320) -> Figure:
@@ -146,7 +152,7 @@ class Explorer(ipywidgets.VBox):
         bundle = self._repr_mimebundle_()
         view = {WIDGET_VIEW: bundle.pop(WIDGET_VIEW), "text/plain": "An interactive widget."}
         bundle["text/html"] = (
-            f'<div class="{self._still_class}">'
+            f'<div class="bplab-still {self._still_class}"><style>{STILL_STYLE}</style>'
             "<i>This is a still picture. Run the cell to get its controls.</i><br>"
             f'<img src="data:image/png;base64,{bundle["image/png"]}" alt="The widget\'s figure">'
             f"{_lines(self.text)}</div>"

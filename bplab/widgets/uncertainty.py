@@ -12,7 +12,7 @@ from bplab.bands import band, intervals
 from bplab.chi2 import chi2_threshold
 from bplab.cost import Problem
 from bplab.profiles import profile
-from bplab.solvers import Fit
+from bplab.solvers import Fit, survey
 from bplab.widgets.curves import Curves
 from bplab.widgets.explorer import Explorer, Picture, new_figure
 
@@ -21,22 +21,23 @@ class _Limits:
     """A slider over up to `count` cost limits, the two that have names among them."""
 
     def __init__(self, problem: Problem, fit: Fit, count: int) -> None:
-        interval = fit.cost + chi2_threshold(1)
+        best = float(survey(problem, fit)[2][0])  # The fit may have stopped at a local optimum.
+        interval = best + chi2_threshold(1)
         goodness = chi2_threshold(problem.n_points)
         self.names = {interval: "95% interval"}
         # A model that the test rejects has no parameters within the test's threshold.
-        if goodness > fit.cost:
+        if goodness > best:
             self.names[goodness] = "goodness of fit"
-        top = max(goodness - fit.cost, 3 * (interval - fit.cost))
-        between = np.linspace(interval - fit.cost, top, count - 1)[1:-1]
-        others = fit.cost + np.array([1, *between])
+        top = max(goodness - best, 3 * (interval - best))
+        between = np.linspace(interval - best, top, count - 1)[1:-1]
+        others = best + np.array([1, *between])
         self.values = sorted({*self.names, *others.tolist()})
         self.slider = ipywidgets.SelectionSlider(
             options=[(f"{limit:.4g}", limit) for limit in self.values],
             value=interval,
             description="Cost limit",
         )
-        self._best = fit.cost
+        self._best = best
 
     def describe(self) -> str:
         limit = self.slider.value

@@ -56,6 +56,9 @@ answers("warns", 15, "ok", area="import warnings; warnings.warn('careful'); retu
 answers("progress_bar", 15, "ok", edge="from tqdm import trange; return sum(a for _ in trange(4))")
 answers("one_huge_line", 15, "ok", edge="print('x' * 50_000_000); return 4 * a")
 answers("floods_figures", 15, "ok", edge="[display('x' * 10**6) for _ in range(40)]; return 4 * a")
+SLOW_ON_TEN = "while a == 10: pass\n    return a * a"
+answers("slow_in_a_demonstration", 15, "repaired", area=SLOW_ON_TEN)
+answers("slow_and_wrong", 11, "review", area=SLOW_ON_TEN, edge="return a")
 answers("crashes", 11, "review", edge="import os; os._exit(0)")
 answers("crashes_when_hidden", 13, "review", volume="import os; return a == 1 or os._exit(0)")
 answers("hogs_memory", 11, "ok|review", edge="return len(bytearray(b'x') * 10**10)")

@@ -98,6 +98,35 @@ def test_an_undamaged_notebook_needs_no_repair(lesson):
     assert [each.source for each in result.cells] == [each.source for each in lesson[0].cells]
 
 
+def test_work_on_an_earlier_release_needs_no_repair(new_course):
+    root = new_course()
+    old = mock.solved(root, why=None)
+
+    def reword(notebook):
+        cell(notebook, "why_question").source = "Why, then?"
+        cell(notebook, "edge_test").source = "assert edge(3) == 12"
+
+    mock.edit_source(root, mock.SHAPES, reword)
+    release = Course.open(root).lessons[0].release
+    result = rebuilt(old, release)
+    assert result.repairs == result.doubts == []
+    assert [each.id for each in result.cells] == [each.id for each in release.cells]
+    assert cell(result, "why_question").source == "Why, then?"
+
+    cell(old, "why_question").source += "\nI answer here."
+    result = rebuilt(old, release)
+    assert "I answer here." in "".join(each.source for each in result.cells) and result.repairs
+
+
+def test_answers_keep_what_an_earlier_setup_cell_gave_them(new_course):
+    root = new_course()
+    old = mock.solved(root)
+    mock.edit_source(root, mock.SHAPES, lambda nb: cell(nb, "setup").update(source="import math"))
+    sources = [each.source for each in rebuilt(old, Course.open(root).lessons[0].release).cells]
+    assert sources.index(mock.SETUP) < sources.index(cell(old, "area").source)
+    assert "import math" in sources
+
+
 def test_one_cell_with_two_answers_is_not_overridden_by_a_stub(lesson):
     notebook, release = copy.deepcopy(lesson[0]), lesson[1]
     cell(notebook, "area").source += "\n" + cell(notebook, "volume").source

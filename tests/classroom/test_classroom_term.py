@@ -98,6 +98,25 @@ def test_a_killed_run_resumes_and_late_work_is_marked(course, capsys):
     assert [row["late"] for row in rows.values()] == ["no", "yes", "unknown"]
 
 
+def test_nbgraders_late_penalty_takes_in_manual_marks_and_ends_with_a_new_date(course):
+    with open(course / "nbgrader_config.py", "a", encoding="utf-8") as file:
+        file.write("c.LateSubmissionPlugin.penalty_method = 'zero'\n")
+    mock.configure(course, due="2030-07-01 12:00 UTC")
+    for student, hour in {"a": 11, "b": 13}.items():
+        stamp = {"timestamp.txt": f"2030-07-01 {hour}:00:00 UTC".encode()}
+        mock.hand_in(course / "class" / student, mock.whole(course) | stamp)
+
+    def totals():
+        return [row["total"] for row in mock.grade(course, "class", "--workers", 1).values()]
+
+    assert totals() == ["", ""]
+    mark_by_hand(course, "a", 2)
+    mark_by_hand(course, "b", 2)
+    assert totals() == ["17", "0"]
+    mock.configure(course, due="2030-07-02 12:00 UTC")
+    assert totals() == ["17", "17"]
+
+
 def test_the_seed_renews_the_hidden_data_and_a_failing_solution_is_refused(course, capsys):
     def probe(notebook):
         cell(notebook, "area_test").source = mock.AREA_TEST.replace(

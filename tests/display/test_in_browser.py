@@ -96,3 +96,5 @@ def test_each_figure_shows_once_with_a_kernel_and_without(lab, folder):
     lab.open("reopened.ipynb")
     expect_pictures("widget", 1)
     expect(cell["widget"].get_by_text("This is a still picture")).to_be_visible()
+    expect(cell["widget"].get_by_text("model not found")).to_be_attached(**PATIENCE)
+    expect(cell["widget"].get_by_text("model not found")).to_be_hidden()

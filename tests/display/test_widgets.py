@@ -138,6 +138,12 @@ def test_intervals_are_right_at_every_limit(line, line_fit):
     assert named == pytest.approx(expected, abs=1e-6)
 
 
+def test_the_interval_limit_is_measured_from_the_best_cost_and_not_a_poor_fit(line):
+    poor = bplab.fit(line, "local", max_evaluations=1)
+    assert poor.cost > 10
+    assert widgets.limits(line, poor).controls["limit"].value == pytest.approx(chi2.ppf(0.95, 1))
+
+
 def test_a_rejected_model_is_offered_only_limits_above_its_cost(line):
     problem = bplab.Problem(line.model.fix(slope=0), line.data)
     slider = widgets.limits(problem, bplab.fit(problem, "local")).controls["limit"]

@@ -10,6 +10,7 @@ from nbformat import NotebookNode
 from bplab.classroom.markup import clean_html
 from bplab.classroom.settings import RICH_TEXT
 
+TOO_SLOW = "took more than"
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
@@ -25,6 +26,10 @@ class Outcome:
     ending: float | None = None
     #: Why the cell did not reach its end, as the end of the sentence "The cell ...".
     stopped: str | None = None
+
+    @property
+    def was_too_slow(self) -> bool:
+        return (self.stopped or "").startswith(TOO_SLOW)
 
     @classmethod
     def from_reply(cls, reply: Any) -> "Outcome":

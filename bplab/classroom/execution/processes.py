@@ -20,6 +20,7 @@ import psutil
 import bplab
 from bplab.classroom import Refusal
 from bplab.classroom.execution import sandbox
+from bplab.classroom.execution.outcomes import TOO_SLOW
 from bplab.classroom.settings import CELL_OUTPUT, MB, PROCESSES, Limits
 
 #: Elsewhere forking is missing or unsafe, so each notebook starts a new Python.
@@ -110,7 +111,7 @@ class Connection:
             idle = all(map(_sleeps, family))
             waited = time.monotonic() - started
             if cpu - cpu_before > seconds or waited > seconds * (3 if idle else 20):
-                self.excess = f"took more than {seconds:g} s"
+                self.excess = f"{TOO_SLOW} {seconds:g} s"
             elif memory > self.limits.memory_mb * MB:
                 self.excess = f"used more than {self.limits.memory_mb} MB of memory"
             elif len(family) > PROCESSES:
