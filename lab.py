@@ -14,10 +14,23 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
+PYTHON = str(PROGRAMS / "python")
+
+
+def link_checkout() -> None:
+    """Let the environment find this folder by a relative path, in place of pip's absolute one.
+
+    Then the folder can be moved. And on Windows, Python 3.11 misreads a path with a letter
+    such as Å in it.
+    """
+    for pattern in ("Lib/site-packages/*bplab.pth", "lib/python*/site-packages/*bplab.pth"):
+        for link in ENVIRONMENT.glob(pattern):
+            link.write_text(os.path.relpath(ROOT, link.parent), encoding="ascii")
 
 
 def install(target: str) -> None:
     """Install the checkout, unless that was done since its requirements last changed."""
+    link_checkout()
     requirements = (ROOT / "pyproject.toml").read_bytes()
     stamp = ENVIRONMENT / f"installed{target.lstrip('.')}"
     if stamp.exists() and stamp.read_bytes() == requirements:
@@ -25,9 +38,10 @@ def install(target: str) -> None:
     print("Installing. This takes a few minutes, the first time only.", flush=True)
     if not (ENVIRONMENT / "installed").exists():
         venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-    pip = [str(PROGRAMS / "python"), "-m", "pip", "install", "--quiet", "--editable", target]
+    pip = [PYTHON, "-m", "pip", "install", "--quiet", "--editable", target]
     if subprocess.call(pip, cwd=ROOT):
         sys.exit("The installation failed: see pip's message above. Run this again to retry.")
+    link_checkout()
     for done in (stamp, ENVIRONMENT / "installed"):
         done.write_bytes(requirements)
 
@@ -41,16 +55,11 @@ def main(arguments: list) -> int:
         install(".[test]")
         os.chdir(ROOT)
         os.environ["OMP_NUM_THREADS"] = "1"  # The tests take a core each already.
-        command = [
-            str(PROGRAMS / "pytest"),
-            "--numprocesses=auto",
-            "--dist=loadfile",
-            *arguments[1:],
-        ]
+        command = ["pytest", "--numprocesses=auto", "--dist=loadfile", *arguments[1:]]
     else:
         install(".[site]" if arguments[:1] == ["site"] else ".[electives]")
-        command = [str(PROGRAMS / "bplab"), *(arguments or ["start", str(ROOT / "my-lab")])]
-    program = subprocess.Popen(command)
+        command = ["bplab", *(arguments or ["start", str(ROOT / "my-lab")])]
+    program = subprocess.Popen([PYTHON, "-P", "-m", *command])
     while True:
         try:
             return program.wait()

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import venv
 
 import pytest
 from lesson_runner import ROOT, leaks
@@ -54,3 +55,20 @@ def test_start_never_overwrites_and_restores_what_is_missing(tmp_path):
     start(tmp_path, launch=False)
     assert first.read_text() == "my work"
     assert second.read_bytes() == original
+
+
+def test_a_checkout_that_is_moved_after_installing_still_starts(tmp_path):
+    first, moved = tmp_path / "Downloads", tmp_path / "Åsa's lab"
+    (first / "bplab").mkdir(parents=True)
+    (first / "bplab" / "__init__.py").touch()
+    (first / "bplab" / "__main__.py").write_text("import sys; print(*sys.argv[1:])")
+    for name in ("lab.py", "pyproject.toml"):
+        shutil.copy(ROOT / name, first)
+    # What the first run leaves behind, less the libraries.
+    venv.create(first / ".venv", symlinks=os.name != "nt")
+    shutil.copy(ROOT / "pyproject.toml", first / ".venv" / "installed[electives]")
+    link = next(first.glob(".venv/**/site-packages")) / "_editable_impl_bplab.pth"
+    link.write_text(str(first), encoding="utf-8")
+    first.rename(moved)
+    command = [sys.executable, moved / "lab.py", "score"]
+    assert subprocess.check_output(command, cwd=moved, text=True).strip() == "score"
