@@ -48,12 +48,19 @@ def clean_html(text: str, addresses: Mapping[str, str] | None = None) -> str:
     )
 
 
+def _space_as_tex(mathml: str) -> str:
+    """Set names such as ln apart from their neighbours, and close the gaps around / and |."""
+    spaced = r'<mo lspace="0.15em" rspace="0.15em">\1</mo>'
+    mathml = re.sub(r"<mi>(ln|log|exp)</mi>", spaced, mathml)
+    return re.sub(r"<mo([^>]*>&#x000(2F|7C);)", r'<mo lspace="0" rspace="0"\1', mathml)
+
+
 class _Renderer(mistune.HTMLRenderer):
     """Renders the maths that nbconvert's parser finds as MathML, which browsers show unaided."""
 
     def inline_math(self, body: str, display: str = "inline") -> str:
         try:
-            return convert(body, display=display)
+            return _space_as_tex(convert(body, display=display))
         except Exception:  # The converter has no common base for its errors.
             return f"<code>{html.escape(body)}</code>"
 

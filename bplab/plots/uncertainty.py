@@ -73,7 +73,7 @@ def profile(profile: Profile, ax: Axes | None = None, model: Model | None = None
     """Plot the lowest cost at each value of a parameter or prediction, and the limit."""
     figure, ax = one_panel(ax)
     draw_profile(ax, profile, model)
-    ax.set_title(textwrap.fill(f"{profile.name}: {profile.verdict}", 32))
+    ax.set_title(textwrap.fill(f"{profile.name}: {profile.verdict}", 32, break_on_hyphens=False))
     ax.legend()
     return figure
 

@@ -58,6 +58,14 @@ def _electives(course: Course) -> list[Path]:
     return sorted(course.root.glob("course/electives/[!.]*.ipynb"))
 
 
+def _manual(course: Course) -> list[Path]:
+    """The README, and then the other pages in the order of its closing table."""
+    readme = list(course.root.glob("README.md"))
+    links = "".join(path.read_text(encoding="utf-8-sig") for path in readme)
+    others = [*sorted(course.root.glob("docs/[!.]*.md")), *course.root.glob("data/README.md")]
+    return readme + sorted(others, key=lambda path: links.rfind(f"{path.parent.name}/{path.name}"))
+
+
 def _pages(course: Course, solutions: bool) -> list[Page]:
     """Every page, in the order of the contents."""
 
@@ -84,10 +92,9 @@ def _pages(course: Course, solutions: bool) -> list[Page]:
     opening = [text("Start here", name, guides.pop(name)) for name in OPENING if name in guides]
     closing = [text("Guides", name, path) for name, path in guides.items()]
     manual = []
-    for pattern in ("README.md", "docs/[!.]*.md", "data/README.md"):
-        for path in sorted(course.root.glob(pattern)):
-            name = re.sub(r"\W", "-", path.relative_to(course.root).with_suffix("").as_posix())
-            manual.append(text("Manual", name.lower(), path))
+    for path in _manual(course):
+        name = re.sub(r"\W", "-", path.relative_to(course.root).with_suffix("").as_posix())
+        manual.append(text("Manual", name.lower(), path))
     return opening + lessons + closing + manual
 
 

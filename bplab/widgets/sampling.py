@@ -12,7 +12,7 @@ from PIL import Image, ImageChops
 from bplab import plots
 from bplab.cost import Problem
 from bplab.diagnostics import diagnose
-from bplab.model import Array, Model
+from bplab.model import Array, Model, require_known
 from bplab.random_walk import metropolis
 from bplab.solvers import Fit
 from bplab.widgets.explorer import Explorer, Picture, new_figure
@@ -115,12 +115,13 @@ class _Layered(Picture):
         return reduce(ImageChops.darker, self.layers, super().frame())
 
 
-def pairs(samples: pd.DataFrame, model: Model | None = None) -> Explorer:
+def pairs(samples: pd.DataFrame, model: Model | None = None, first: Sequence[str] = ()) -> Explorer:
     """Choose two columns of the samples and see one against the other.
 
-    The model, if given, supplies units and log axes.
+    The model, if given, supplies units and log axes. The columns in `first` are shown first.
     """
     names = list(samples.columns)
+    require_known(first, names, "parameter")
     if len(names) < 2 or samples.empty:
         raise ValueError(f"pairs needs samples of two or more columns, not shape {samples.shape}.")
     shown = samples.sample(min(len(samples), MOST_POINTS), random_state=0)
@@ -129,9 +130,10 @@ def pairs(samples: pd.DataFrame, model: Model | None = None) -> Explorer:
         label, log = plots.Scale.choose(name, shown[name], model)
         columns[name] = np.log10(shown[name]) if log else shown[name]
         labels[name] = f"log10 of {label}" if log else label
+    across, up, *_ = dict.fromkeys([*first, *names])
     menus = {
-        "x": ipywidgets.Dropdown(options=names, index=0, description="Across"),
-        "y": ipywidgets.Dropdown(options=names, index=1, description="Up"),
+        "x": ipywidgets.Dropdown(options=names, value=across, description="Across"),
+        "y": ipywidgets.Dropdown(options=names, value=up, description="Up"),
     }
 
     figure = new_figure(360)
