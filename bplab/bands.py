@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bplab.cost import Problem
+from bplab.arguments import require_known
+from bplab.cost import Problem, require_problem
 from bplab.extremes import Region
-from bplab.model import Model, Theta, require_known
+from bplab.model import Model, Theta
 from bplab.pushing import CROSSED
 from bplab.quantities import Parameters, Predictions, Quantities
 from bplab.results import progress
@@ -34,8 +35,10 @@ def intervals(problem: Problem, fit: Theta, cost_limit: float | None = None) -> 
         and ``upper_status`` say what set each end: ``"crossed"`` (the cost met the limit),
         ``"bound"`` (the parameter's own), ``"bound of NAME"`` (another's) or ``"failed"`` (the
         true end may be further out). ``identified`` says that both ends crossed, and ``best``
-        is the value at the best fit. ``attrs`` holds ``cost_limit`` and ``best_cost``.
+        is the value at the best fit. If separate ranges fit, ``gap`` is a value between them that
+        does not: see its `profile`. ``attrs`` holds ``cost_limit`` and ``best_cost``.
     """
+    require_problem(problem)
     table = _ends_table(Parameters(problem), fit, cost_limit)
     return table.set_axis(pd.Index(problem.model.names, name="parameter"))
 
@@ -52,6 +55,7 @@ def band(
     The table is by time, with the columns of `intervals`. Each end is optimised separately, so
     the edge of the band is not one simulation.
     """
+    require_problem(problem)
     grid, places = problem.model.grid(times)
     table = _ends_table(Predictions(problem, observable, grid), fit, cost_limit)
     return table.set_axis(pd.Index(grid, name="time")).iloc[places]
@@ -69,6 +73,7 @@ def _ends_table(quantities: Quantities, fit: Theta, cost_limit: float | None) ->
     table = pd.DataFrame(columns)
     table["identified"] = (table["lower_status"] == CROSSED) & (table["upper_status"] == CROSSED)
     table["best"] = quantities.reported(region.optima[[0] * len(which)], which)
+    table["gap"] = region.gaps(ends[::2], ends[1::2])
     for side, x in points.items():
         table[f"{side}_theta"] = list(quantities.space.theta(x))
     table.attrs = {"cost_limit": region.limit, "best_cost": region.best_cost}

@@ -19,10 +19,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from bplab.arguments import require_known
 from bplab.cost import Problem
 from bplab.data import Data, read_data
 from bplab.files import COURSE_FILES
-from bplab.model import Array, Model, Parameter, Theta, require_known
+from bplab.model import Array, Model, Parameter, Theta
 
 FIRST_AGE = 30.0
 SBP_REFERENCE = 117.86

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from bplab.cost import Problem
+from bplab.cost import Problem, require_problem
 from bplab.model import Theta
 from bplab.results import Result
 
@@ -40,12 +40,13 @@ class Chi2Test(Result):
 
     @property
     def summary(self) -> str:
+        limit = f"{self.threshold:.4g}, the threshold for {self.dof} degrees of freedom"
         if self.rejected:
-            return f"Rejected: the cost, {self.cost:.4g}, is above {self.threshold:.4g}."
-        return (
-            f"Not rejected: the cost, {self.cost:.4g}, is within {self.threshold:.4g}. "
-            "That does not confirm the model."
-        )
+            return f"Rejected: the cost, {self.cost:.4g}, is above {limit}."
+        text = f"Not rejected: the cost, {self.cost:.4g}, is within {limit}."
+        if self.p_value > 0.999:
+            text += " The fit is suspiciously good: are the SEMs too large, or really SDs?"
+        return f"{text} That does not confirm the model."
 
     @property
     def table(self) -> pd.DataFrame:
@@ -67,6 +68,9 @@ def chi2_test(problem: Problem, fit: Theta, alpha: float = 0.05, n_fitted: int =
     """
     from scipy.special import chdtrc
 
+    require_problem(problem)
+    if alpha > 0.5:
+        raise ValueError(f"alpha is the risk of rejecting a true model, such as 0.05, not {alpha}.")
     cost = problem.plain.cost(fit)
     dof = problem.n_points - n_fitted
     threshold = chi2_threshold(dof, alpha)

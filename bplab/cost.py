@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bplab.arguments import require_type
 from bplab.data import Data, read_data
 from bplab.model import Array, Model, Theta
 from bplab.priors import Prior
@@ -58,6 +59,7 @@ class Problem:
         loss: str = "squares",
         loss_scale: float = 2.0,
     ) -> None:
+        require_type("The first argument", model, Model, "a bplab.Model")
         self.model = model
         self.data = read_data(data, model)
         self.n_points = len(self.data)
@@ -126,6 +128,11 @@ class Problem:
         It is infinite where the simulation fails. The bounds play no part.
         """
         return sum_of_squares(self.residuals(theta))
+
+
+def require_problem(problem: Problem) -> None:
+    """Catch a model, a fit or the data in the place of the problem."""
+    require_type("The first argument", problem, Problem, "a bplab.Problem(model, data)")
 
 
 def sum_of_squares(residuals: Array) -> Any:

@@ -11,7 +11,13 @@ import pandas as pd
 from bplab.model import Model
 from bplab.tables import read_table
 
-COLUMNS = ("observable", "time", "mean", "sem")
+_MEANINGS = {
+    "observable": "It says what each row measured, by its name in the model's observables.",
+    "time": "It says when each row was measured.",
+    "mean": "It holds the measured value, or the mean of its replicates.",
+    "sem": "It holds the standard error of the mean. From a standard deviation, that is SD / √n.",
+}
+COLUMNS = tuple(_MEANINGS)
 Data: TypeAlias = pd.DataFrame | str | Path
 
 
@@ -76,7 +82,7 @@ def _columns(table: pd.DataFrame, origin: str) -> dict[str, list[Any]]:
         if header.count(column) != 1:
             raise ValueError(
                 f"{origin} needs one column named {column}, and has {header.count(column)}. "
-                f"Its columns are: {', '.join(map(str, table.columns))}."
+                f"Its columns are: {', '.join(map(str, table.columns))}. {_MEANINGS[column]}"
             )
     return {column: table.iloc[:, header.index(column)].tolist() for column in COLUMNS}
 

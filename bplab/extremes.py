@@ -18,6 +18,7 @@ from bplab.quantities import Quantities
 from bplab.solvers import survey
 
 ACCURACY = 2e-4  # of an interval's width
+GAP = 1e-2  # a cost this far over the limit, as a share of the way up to it, separates two ranges
 
 
 class Region:
@@ -31,6 +32,12 @@ class Region:
         rise: float | None = None,
     ) -> None:
         """With no `cost_limit`, the limit is `rise` above the best cost: by default 3.84."""
+        if cost_limit in (0.9, 0.95, 0.99, 3.84):
+            raise ValueError(
+                f"cost_limit={cost_limit} looks like a confidence level or a rise in cost, but it "
+                "is the whole cost. For 95% intervals, leave it out. If you do mean this cost, "
+                f"write {cost_limit}001."
+            )
         self._rise = rise or chi2_threshold(1)
         self.quantities, self.space, self._chosen_limit = quantities, quantities.space, cost_limit
         self.given_cost = self._survey(fit)
@@ -74,6 +81,28 @@ class Region:
         for goal in goals:
             ends[goal] = ends[goal]._replace(status=FAILED)
         return self._blame_bounds(ends, which, signs, widths)
+
+    def gaps(self, lower: list[Point], upper: list[Point]) -> Array:
+        """Return a value between each pair of ends that is beyond the limit, or else NaN.
+
+        Separate ranges have separate optima. So if both ends crossed, it looks in the middle of
+        the widest stretch between two optima, with a refit from either side.
+        """
+        quantities, optima, jobs = self.quantities, self.optima, []
+        for number, (low, high) in enumerate(zip(lower, upper, strict=True)):
+            if len(optima) > 1 and low.status == high.status == CROSSED:
+                values = quantities.values(optima, np.full(len(optima), number))
+                order = values.argsort()
+                sides = order[np.diff(values[order]).argmax() + np.arange(2)]
+                if np.ptp(values[sides]) > (high.value - low.value) / 20:
+                    jobs += [(optima[side], number, values[sides].mean()) for side in sides]
+        gaps = np.full(len(lower), np.nan)
+        if jobs:
+            starts, which, targets = map(np.array, zip(*jobs, strict=True))
+            x, costs = quantities.hold_tightly(starts, which, targets)
+            beyond = costs.reshape(-1, 2).min(axis=1) > self.limit + GAP * self.room
+            gaps[which[::2][beyond]] = quantities.reported(x, which)[::2][beyond]
+        return gaps
 
     def _challenge(
         self,

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from bplab.arguments import require_known
 from bplab.chi2 import chi2_threshold
-from bplab.cost import Problem
-from bplab.model import Array, Model, Theta, require_known
+from bplab.cost import Problem, require_problem
+from bplab.model import Array, Model, Theta
 from bplab.results import Result
 from bplab.space import Space
 
@@ -80,6 +81,7 @@ def fisher_information(problem: Problem, theta: Theta) -> Fisher:
     >>> fisher_information(blood_pressure.problem(), {"IC_SBP": 120}).rank
     6
     """
+    require_problem(problem)
     model, space = problem.model, Space(problem.model)
     theta = model.vector(theta)
     jacobian = _derivatives(problem.residuals, model, theta)[1]

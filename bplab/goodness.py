@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bplab.cost import Problem
+from bplab.cost import Problem, require_problem
 from bplab.model import Theta
 from bplab.results import Result
 
@@ -43,6 +43,7 @@ def metrics(problem: Problem, fit: Theta, n_fitted: int | None = None) -> Metric
     of the same data share. `n_fitted` is k, by default the number of parameters. RMSE, R² and
     bias (simulated - mean) are unweighted, and leave censored points out.
     """
+    require_problem(problem)
     theta = problem.model.vector(fit)
     k = len(problem.model.names) if n_fitted is None else n_fitted
     cost, n = problem.replace(priors=()).cost(theta), problem.n_points

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bplab.cost import Problem
+from bplab.arguments import require_choice
+from bplab.cost import Problem, require_problem
 from bplab.diagnostics import diagnose
-from bplab.model import Array, Rng, Theta, require_choice
+from bplab.model import Array, Rng, Theta
 from bplab.posterior import Posterior
 from bplab.random_walk import metropolis
 from bplab.results import Result
@@ -56,8 +57,9 @@ class Sampling(Result):
             return f"Converged: {figures}."
         other = "" if self.method == "tempering" else ', use method="tempering"'
         return (
-            f"Not converged: {figures}. Do not trust these samples yet. Raise n_steps{other}, or "
-            "remove parameters that the data do not determine."
+            f"Not converged: {figures}. Do not trust these samples yet. Raise n_steps to "
+            f"{4 * len(self.chains)} or more{other}, or remove parameters that the data do not "
+            "determine."
         )
 
     @property
@@ -106,10 +108,11 @@ def sample(
     rng
         A seed or NumPy generator.
     """
+    require_problem(problem)
     began = time.perf_counter()
     require_choice("method", method, _METHODS)
     run, default_steps = _METHODS[method]
-    n_steps = default_steps if n_steps is None else n_steps
+    n_steps = default_steps if n_steps is None else int(n_steps)
     if n_steps < 10:
         raise ValueError(f"n_steps must be at least 10, not {n_steps}.")
     with np.errstate(all="ignore"):

@@ -1,7 +1,7 @@
 """An ODE model: its parameters, its equations and what is observed of it."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Protocol
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from bplab.arguments import require_known, require_type
 from bplab.simulation import Simulator
 
 
@@ -24,20 +25,6 @@ Array = NDArray[Any]
 #: Values in parameter order or by name (a name left out takes its start), a fit, or a batch (n, d).
 Theta = ArrayLike | Mapping[str, float] | Fitted
 Rng = int | np.random.Generator | None
-
-
-def require_known(names: Iterable[str], known: Iterable[str], kind: str) -> None:
-    """Raise a ValueError that names the first of `names` that is not among `known`."""
-    known = list(known)
-    for name in names:
-        if name not in known:
-            raise ValueError(f"Unknown {kind} {name!r}. The model has: {', '.join(known)}.")
-
-
-def require_choice(option: str, value: str, choices: Iterable[str]) -> None:
-    """Raise a ValueError that lists the `choices`, unless `value` is one of them."""
-    if value not in list(choices):
-        raise ValueError(f"Unknown {option} {value!r}. Choose from: {', '.join(choices)}.")
 
 
 @dataclass(frozen=True)
@@ -128,6 +115,14 @@ class Model:
     def __post_init__(self) -> None:
         if not self.parameters or not self.observables:
             raise ValueError("A model needs at least one parameter and one observable.")
+        require_type("rhs", self.rhs, Callable, "a function of (t, y, p)")
+        require_type("initial", self.initial, Callable, "a function, such as lambda p: [100, 0]")
+        require_type("observables", self.observables, Mapping, 'like {"size": lambda y, p: y[0]}')
+        for name, observable in self.observables.items():
+            require_type(f"The observable {name}", observable, Callable, "a function of (y, p)")
+        for parameter in self.parameters:
+            wanted = "a bplab.Parameter(name, start, lower, upper)"
+            require_type("Each parameter", parameter, Parameter, wanted)
         for name in self.names:
             if [*self.names, *self.fixed].count(name) > 1:
                 raise ValueError(f"The model has two parameters named {name!r}.")
@@ -190,7 +185,13 @@ class Model:
             if isinstance(theta, Mapping):
                 require_known(theta, self.names, "parameter")
                 theta = [theta.get(each.name, each.start) for each in self.parameters]
-        values = np.asarray(theta, dtype=float)
+        try:
+            values = np.asarray(theta, dtype=float)
+        except TypeError:
+            raise TypeError(
+                "Parameter values must be numbers, a mapping by name, a fit, or a table such as "
+                f"sampling.samples, not a {type(theta).__name__}."
+            ) from None
         if values.ndim not in (1, 2) or values.shape[-1] != len(self.names):
             raise ValueError(
                 f"theta needs {len(self.names)} values ({', '.join(self.names)}), "

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from bplab.model import Array, Model, require_known
+from bplab.arguments import require_known
+from bplab.model import Array, Model
 from bplab.results import Result
 
 

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bplab.cost import Problem
-from bplab.extremes import Region
-from bplab.model import Array, Theta, require_known
+from bplab.arguments import require_known
+from bplab.cost import Problem, require_problem
+from bplab.extremes import GAP, Region
+from bplab.model import Array, Theta
 from bplab.pushing import BOUND, CROSSED, FAILED, Point, points_at
 from bplab.quantities import Parameters, Predictions, Quantities
 from bplab.results import Result, progress
@@ -30,6 +31,10 @@ _ADVICE = {
     UNDECIDED: "The search for an end failed, so the range may be wider. Simulate the parameters "
     "at that end to see why, or narrow the bounds to where the model can be solved.",
 }
+_SEPARATE = (
+    "The data cannot choose between these ranges. Report them all, or rule some out with what else "
+    "you know, and narrow the bounds."
+)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -57,15 +62,35 @@ class Profile(Result):
     @property
     def advice(self) -> str:
         """What the verdict means, and what to do about it."""
+        if self.verdict == IDENTIFIABLE and len(self.ranges) > 1:
+            return _SEPARATE
         return next(text for kind, text in _ADVICE.items() if self.verdict.startswith(kind))
+
+    @property
+    def ranges(self) -> list[tuple[float, float]]:
+        """The separate stretches within the limit. Their inner ends are interpolated."""
+        excess = self.costs - self.cost_limit
+        inside = np.flatnonzero(excess <= 0).tolist()
+
+        def crossing(within: int, beyond: int) -> float:
+            return float(np.interp(0, excess[[within, beyond]], self.values[[within, beyond]]))
+
+        ends = [self.lower]
+        for left, right in itertools.pairwise(inside):
+            if excess[left:right].max() > GAP * -excess.min():
+                ends += [crossing(left, left + 1), crossing(right, right - 1)]
+        return list(zip(ends[::2], [*ends[1::2], self.upper], strict=True))
 
     @property
     def summary(self) -> str:
         text = (
             f"{self.name} is {self.verdict}. With a cost within {self.cost_limit:.4g} it runs from "
-            f"{self.lower:.5g} ({self.lower_status}) to {self.upper:.5g} ({self.upper_status}). "
-            f"{self.advice}"
+            f"{self.lower:.5g} ({self.lower_status}) to {self.upper:.5g} ({self.upper_status})"
         )
+        if len(self.ranges) > 1:
+            ranges = ", and ".join(f"{low:.4g} to {high:.4g}" for low, high in self.ranges)
+            text += f", but only in separate ranges: {ranges}"
+        text += f". {self.advice}"
         if self.better_theta is not None:
             text += f" The fit was not the best: better_theta costs {self.costs.min():.6g}."
         return text
@@ -91,6 +116,7 @@ def profile(problem: Problem, fit: Theta, name: str, cost_limit: float | None = 
     The values cover the whole interval, and lie closer together where the cost changes fast.
     `cost_limit` defaults to the best cost plus 3.84.
     """
+    require_problem(problem)
     names = problem.model.names
     require_known([name], names, "parameter")
     return _profile(Parameters(problem), names.index(name), name, fit, cost_limit)
@@ -104,6 +130,7 @@ def prediction_profile(
     cost_limit: float | None = None,
 ) -> Profile:
     """Hold an observable at one time at a series of values, and refit the parameters at each."""
+    require_problem(problem)
     quantities = Predictions(problem, observable, problem.model.grid(float(time))[0])
     return _profile(quantities, 0, f"{observable} at {time:g}", fit, cost_limit)
 
@@ -138,8 +165,9 @@ def _profile(
 def _trace(region: Region, number: int, lower: Point, upper: Point) -> list[Point]:
     """Return points from just outside one end to just outside the other, in rising order."""
     quantities, span = region.quantities, upper.value - lower.value
-    x = region.optima[:1]
-    best = Point(x[0], quantities.values(x, np.array([number]))[0], region.best_cost)
+    x = region.optima
+    optima = points_at(quantities, x, np.full(len(x), number), quantities.costs(x))
+    best = optima[0]._replace(cost=region.best_cost)
     if not span > 0:
         return [best]
     outside = [
@@ -176,6 +204,11 @@ def _trace(region: Region, number: int, lower: Point, upper: Point) -> list[Poin
         for value in raised if others else []:
             tries = min(len(others), max(4, 200 // len(raised)))
             jobs.setdefault(value, []).extend(itertools.islice(spare, tries))
+        # A narrow valley may lie between two steps. Its optimum then lies below the profile.
+        for optimum in optima:
+            above = np.interp(optimum.value, values, costs) - optimum.cost
+            if above > region.room / 10 and optimum.value not in found:
+                jobs[optimum.value] = [optimum.x]
         if not jobs:
             break
 

@@ -8,9 +8,10 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
+from bplab.arguments import require_known
 from bplab.cost import Problem, sum_of_squares
 from bplab.least_squares import minimise
-from bplab.model import Array, require_known
+from bplab.model import Array
 from bplab.space import Space
 
 ROUNDS = 40

@@ -12,12 +12,13 @@ import pandas as pd
 
 from bplab.bands import band, intervals
 from bplab.chi2 import chi2_test
-from bplab.cost import Problem
+from bplab.cost import Problem, require_problem
 from bplab.data import Data
 from bplab.files import write
 from bplab.fisher import fisher_information
 from bplab.goodness import metrics, plot_agreement
 from bplab.model import Array, Theta
+from bplab.profiles import profile
 from bplab.solvers import Fit
 
 TRAINING = "training"
@@ -54,6 +55,7 @@ def report(
     """
     from matplotlib import rc_context
 
+    require_problem(problem)
     path = Path(path)
     if path.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"A report is a web page, so its name must end in .html: {path.name}")
@@ -90,7 +92,7 @@ def _findings(problem: Problem, fit: Theta, theta: Array) -> Iterator[str]:
         yield _tag("p", f"This is not the best fit. The intervals surround one of cost {best:.6g}.")
     if problem.n_points > information.rank:
         test = chi2_test(problem, theta, n_fitted=information.rank)
-        yield _tag("p", f"Chi-square test, {test.dof} degrees of freedom. {test.summary}")
+        yield _tag("p", f"Chi-square test. {test.summary}")
     yield from _settings(problem)
 
     times = plots.smooth_times(problem)
@@ -104,14 +106,16 @@ def _findings(problem: Problem, fit: Theta, theta: Array) -> Iterator[str]:
     yield _tag("h2", "Parameters")
     yield _tag(
         "p",
-        f"95% profile intervals: all values with a cost within {limit:.4g}. The data set an end "
-        f"only if its status is “crossed”. {information.summary}",
+        f"95% profile intervals: the outermost values with a cost within {limit:.4g}. The data set "
+        f"an end only if its status is “crossed”. {information.summary}",
     )
     table = ends[["lower", "upper", "lower_status", "upper_status"]].rename_axis(None)
     table.insert(0, "value", theta)
     table.insert(0, "unit", [each.unit for each in model.parameters])
     table["bounds"] = [f"{lower:g} to {upper:g}" for lower, upper in model.bounds]
     yield _table(table.assign(fisher_se=information.standard_errors))
+    for name in ends.index[ends["gap"].notna()]:
+        yield _tag("p", profile(problem, fit, name).summary)
     correlation = information.correlation.dropna(how="all").dropna(how="all", axis=1)
     if len(correlation) > 1:
         yield _tag("p", "Correlations of the determined parameters, by the Fisher information:")

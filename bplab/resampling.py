@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bplab.cost import Problem, sum_of_squares
+from bplab.arguments import require_choice
+from bplab.cost import Problem, require_problem, sum_of_squares
 from bplab.fisher import fisher_information
 from bplab.least_squares import minimise
-from bplab.model import Array, Rng, Theta, require_choice
+from bplab.model import Array, Rng, Theta
 from bplab.results import Result, progress
 from bplab.solvers import Fit, survey
 from bplab.space import Space
@@ -76,6 +77,7 @@ def bootstrap(
     rng
         A seed or NumPy generator.
     """
+    require_problem(problem)
     require_choice("method", method, METHODS)
     if n_resamples < 2:
         raise ValueError(f"n_resamples must be at least 2, not {n_resamples}.")

@@ -9,7 +9,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from bplab.model import Array, Model, require_choice, require_known
+from bplab.arguments import require_choice, require_known
+from bplab.model import Array, Model
 from bplab.priors import Prior, PriorTerms
 
 #: The cost of a point, from its squared residual z. Each is about z while z is below 1.

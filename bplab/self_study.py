@@ -153,7 +153,10 @@ def _next_step(lessons: list[Progress]) -> str:
                 f"If its hints do not help, read the worked solution: {_SOLUTIONS}"
             )
     if unanswered := [each.file for each in lessons if each.answered < each.questions]:
-        return f"every exercise is right. Answer the written questions in {', '.join(unanswered)}."
+        return (
+            f"every exercise is right. Answer the written questions in {', '.join(unanswered)}.\n"
+            f"Then mark them yourself, by the mark schemes on the site: {_SOLUTIONS}"
+        )
     return (
         "every exercise is right. Mark your written answers against the model answers, and go on\n"
         f"to a model of your own or an elective. They are all on the site: {_SOLUTIONS}"

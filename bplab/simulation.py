@@ -6,6 +6,7 @@ the user's functions allow it. Each shortcut is checked against the plain way of
 
 from __future__ import annotations
 
+import inspect
 import math
 import warnings
 from collections.abc import Callable, Sequence
@@ -31,8 +32,7 @@ class Simulator:
         self.names = model.names
         p = self._named(model.start)
         y = np.atleast_1d(np.asarray(model.initial(p), dtype=float))
-        slope = np.atleast_1d(model.rhs(model.t0, y.copy(), p))
-        _require_length("rhs", len(slope), len(y))
+        _check_rhs(model, y, p)
 
         # Trial values, all different, on which a shortcut must agree with the plain call.
         wobble = 1 + 0.01 * np.arange(1, 4)[:, None]
@@ -196,6 +196,19 @@ class Simulator:
 
 def _runs(rows: Array, size: int) -> list[Array]:
     return [rows[first : first + size] for first in range(0, len(rows), size)]
+
+
+def _check_rhs(model: Model, y: Array, p: dict[str, Any]) -> None:
+    # With one state, odeint's order of arguments would run, and give another model's curves.
+    code = getattr(model.rhs, "__code__", None)
+    if code and code.co_varnames[1:2] in [("t",), ("time",)] and not inspect.ismethod(model.rhs):
+        raise TypeError("rhs must take the time first: rhs(t, y, p).")
+    slopes = model.rhs(model.t0, y.copy(), p)
+    if slopes is None:
+        raise TypeError("rhs returns nothing. End it with `return [...]`, a slope for each state.")
+    if any(np.ndim(slope) for slope in (slopes if np.iterable(slopes) else [])):
+        raise ValueError("Each slope of rhs must be one number. y holds all the states: use y[0].")
+    _require_length("rhs", np.size(slopes), len(y))
 
 
 def _require_length(function: str, found: int, expected: int) -> None:

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bplab.cost import Problem
-from bplab.model import Array, Rng, Theta, require_choice
+from bplab.arguments import require_choice
+from bplab.cost import Problem, require_problem
+from bplab.model import Array, Rng, Theta
 from bplab.results import Result, progress
 from bplab.searches import METHODS, OutOfEvaluations, Search, as_good
 from bplab.space import Space
@@ -47,10 +48,15 @@ class Fit(Result):
             return f"No fit: {self.error}"
         if math.isinf(self.cost):
             return f"No fit: the simulation failed wherever the {self.method} solver looked."
-        return (
+        text = (
             f"Cost {self.cost:.6g}, by the {self.method} solver in {self.evaluations:,} "
             f"evaluations and {self.seconds:.2g} s."
         )
+        if self.problem:
+            space = Space(self.problem.model)
+            if held := np.array(self.names)[space.on_bound(space.point(self.theta))].tolist():
+                text += f" On a bound: {', '.join(held)}."
+        return text
 
     @property
     def table(self) -> pd.DataFrame:
@@ -76,6 +82,11 @@ class Multistart(Result):
     def best(self) -> Fit:
         """The fit of least cost."""
         return self.fits[0]
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        """The best fit's values, by name."""
+        return self.best.parameters
 
     @property
     def summary(self) -> str:
@@ -122,6 +133,7 @@ def fit(
     max_evaluations
         Stop before simulating more parameter vectors than this, and return the best so far.
     """
+    require_problem(problem)
     began = time.perf_counter()
     model = problem.model
     require_choice("method", method, METHODS)
@@ -158,6 +170,7 @@ def multistart(
     Each start has its own seed, so the result does not depend on `workers`. A start whose
     simulation fails, or whose model raises an error, has an infinite cost.
     """
+    require_problem(problem)
     if n_starts < 1:
         raise ValueError(f"n_starts must be at least 1, not {n_starts}.")
     if workers < 1 and workers != -1:

@@ -102,6 +102,10 @@ class Line:
         """The standard error of the prediction at `age`."""
         return float(np.sqrt(self._row(age) @ self.covariance @ self._row(age)))
 
+    def confined(self) -> tuple[np.ndarray, Bounds]:
+        """The best fit within other bounds, which add 4 to every cost, and those bounds."""
+        return np.append(self.best[:2], -9.5), [*self.bounds[:2], (-20.0, -9.5)]
+
     def ends(self, limit: float) -> np.ndarray:
         """The least and greatest value of each parameter within a cost limit."""
         reach = np.sqrt((limit - self.best_cost) * np.diag(self.covariance))

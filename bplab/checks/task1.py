@@ -10,7 +10,7 @@ from bplab.checks.drawings import draw, require_data_and_captions
 from bplab.checks.verdicts import Answer, check, close, expect, numbers, require
 
 
-@check("Both equations are right.", without=off_limits.EQUATIONS)
+@check("Both equations are right.", without=off_limits.EQUATIONS, spare=["y"])
 def rhs(answer: Answer) -> None:
     rng = np.random.default_rng(1)
     for age in (45.0, 70.0):

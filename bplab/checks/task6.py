@@ -160,7 +160,7 @@ def plot_acceptable(answer: Answer) -> None:
     kept = samples[costs <= 12]
     mistakes = {
         "These are the samples that fail the test. Keep the others.": samples[costs > 12],
-        "A cost exactly at the limit passes too.": samples[costs < 12],
+        "A sample exactly at the limit is dropped, but it passes. Use <=.": samples[costs < 12],
         "The repeats are gone, which distorts the histogram. Keep them.": kept.drop_duplicates(),
         "Nothing is left out. Keep only the rows whose cost is within `limit`.": samples,
     }

@@ -9,6 +9,7 @@ from bplab.checks.verdicts import Answer, check, close, expect, numbers, require
 #: How far a profile's cost may be from the exact one.
 SLACK = 0.1
 SOLVER_OUTPUT = "one cost for each of `values`"
+OUT_OF_BOUNDS = "The solver leaves the bounds to find lower costs. Pass `bounds` to it."
 
 
 @check("Your profile matches the exact one.", without=off_limits.PROFILES + off_limits.SOLVERS)
@@ -32,6 +33,8 @@ def profile(answer: Answer) -> None:
         result = answer(line.cost, line.best, line.bounds, index, values)
         case = f"On a straight line, for index {index}"
         expect(result, line.best_cost + steps**2, SOLVER_OUTPUT, mistakes, case, atol=SLACK)
+    result = answer(line.cost, *line.confined(), 1, values)
+    require(numbers(result, SOLVER_OUTPUT).min() > line.best_cost + 2, OUT_OF_BOUNDS)
 
 
 @check("Your prediction profile matches the exact one.", off_limits.PROFILES + off_limits.SOLVERS)
@@ -58,6 +61,8 @@ def prediction_profile(answer: Answer) -> None:
         "Hold it with a constraint, or with a heavier penalty.",
     )
     expect(result, line.best_cost + steps**2, SOLVER_OUTPUT, {}, "On a straight line", atol=SLACK)
+    result = answer(line.cost, lambda theta: line.predict(theta, 80), *line.confined(), values)
+    require(numbers(result, SOLVER_OUTPUT).min() > line.best_cost + 2, OUT_OF_BOUNDS)
 
 
 @check("The ends are right, the open ones too.")

@@ -63,6 +63,12 @@ def true_band(answer: Answer) -> None:
         ),
     }
     expect(edges, right, EDGES, mistakes, "On a straight line", atol=0.2)
+    # Within these bounds, the limit leaves room for two standard errors either way, and not 2.8.
+    result = answer(line.cost, line.predict, *line.confined(), line.best_cost + 8, ages)
+    require(
+        np.median(abs(numbers(result, EDGES, right.shape) - middle) / errors) < 2.4,
+        "The solver leaves the bounds to push further. Pass `bounds` to it.",
+    )
 
 
 @check("The figure shows all three bands with their data.", off_limits.PLOTS, returns=False)

@@ -1,6 +1,7 @@
 """Visible checks: call the student's function, and say what is wrong in plain words."""
 
 import copy
+import dis
 import functools
 import textwrap
 import traceback
@@ -14,6 +15,10 @@ from bplab.checks.running import HandedOver, quiet, switched_off
 
 Answer = Callable[..., Any]
 
+#: How a failure begins when it matches no known mistake.
+STOPPED = "Your function stopped with"
+NOT_RIGHT = "The result is not right yet."
+
 #: Words in a Python error, and what a beginner has usually done to get it.
 COMMON_ERRORS = {
     "'method' and": 'Write data["mean"]: data.mean is a method of every DataFrame.',
@@ -23,6 +28,7 @@ COMMON_ERRORS = {
     "for ^": "In Python a power is written **, not ^.",
     "KeyError: 'age'": 'The column that holds the ages is called "time".',
     "truth value of": "An `if`, `and` or `or` got a whole array. Use np.any, np.all, & or |.",
+    "not within `t_span`": "The span must reach the last of `ages`, which need not be 80.",
     "NameError": "Your function uses a name that is not defined. Check its spelling, or import it.",
     "positional argument": "A function got the wrong number of arguments. SciPy's solvers take "
     "bounds= and method= by name.",
@@ -48,7 +54,7 @@ class NotAnswered(CheckFailed):
 
 
 def check(
-    praise: str, without: Iterable[Answer] = (), returns: bool = True
+    praise: str, without: Iterable[Answer] = (), returns: bool = True, spare: Iterable[str] = ()
 ) -> Callable[[Callable[[Answer], None]], Callable[[Answer], None]]:
     """Make a check from a function that tries an answer and raises `CheckFailed`.
 
@@ -60,6 +66,8 @@ def check(
         Library functions that the answer may not call.
     returns
         Whether the answer must return something.
+    spare
+        Arguments that a right answer has no use for.
     """
 
     def decorate(try_answer: Callable[[Answer], None]) -> Callable[[Answer], None]:
@@ -69,15 +77,34 @@ def check(
                 try:
                     try_answer(functools.partial(_call, answer, without, returns))
                 except CheckFailed as failure:
-                    if not printed.getvalue():
-                        raise
-                    output = f"Your code printed:\n{printed.getvalue()}"
-                    raise type(failure)(str(failure), output) from None
+                    lines = _with_unused_arguments(failure, answer, spare)
+                    if printed.getvalue():
+                        lines.append(f"Your code printed:\n{printed.getvalue()}")
+                    raise type(failure)("\n".join(lines)) from None
             print(f"✓ {praise}")
 
         return run
 
     return decorate
+
+
+def _with_unused_arguments(failure: CheckFailed, answer: Answer, spare: Iterable[str]) -> list[str]:
+    """Return the failure's text, and a line on the first argument that the answer never reads."""
+    code = getattr(answer, "__code__", None)
+    if code is None or isinstance(failure, NotAnswered):
+        return [str(failure)]
+    used = {*spare, *code.co_cellvars}
+    for step in dis.get_instructions(code):
+        if "LOAD_FAST" in step.opname:  # One step may load two names.
+            used.update(step.argval if isinstance(step.argval, tuple) else [step.argval])
+    advice = [
+        f"Your function never uses its argument `{name}`. Is a variable of the notebook, or a "
+        "typed-in value, standing in for it?"
+        for name in code.co_varnames[: code.co_argcount]
+        if name not in used
+    ][:1]
+    is_vague = str(failure).startswith((STOPPED, NOT_RIGHT))
+    return [*advice, str(failure)] if is_vague else [str(failure), *advice]
 
 
 def _call(answer: Answer, without: Iterable[Answer], returns: bool, *arguments: Any) -> Any:
@@ -115,11 +142,12 @@ def _explain(error: Exception) -> CheckFailed:
     """Describe an error in the student's function, with the line that caused it."""
     message = f"{type(error).__name__}: {error}"
     advice = [text for words, text in COMMON_ERRORS.items() if words in message]
-    mistake = advice[0] if advice else f"Your function stopped with a {type(error).__name__}."
+    mistake = advice[0] if advice else f"{STOPPED} {message.splitlines()[0][:120]}"
     frames = traceback.extract_tb(error.__traceback__)[1:]
     if not frames:
         return CheckFailed("Keep the `def` line as it was given, with all its arguments.", message)
-    return CheckFailed(mistake, f"{message[:400]}\nIn line {frames[0].lineno}: {frames[0].line}")
+    details = "" if message in mistake else f"{message[:400]}\n"
+    return CheckFailed(mistake, f"{details}In line {frames[0].lineno}: {frames[0].line}")
 
 
 def require(condition: Any, mistake: str, details: str = "") -> None:
@@ -177,6 +205,6 @@ def expect(
     array = numbers(array, wanted, np.shape(right))
     with np.printoptions(precision=4, threshold=6, suppress=True, linewidth=200):
         raise CheckFailed(
-            "The result is not right yet. Compare your code with the exercise, term by term.",
+            f"{NOT_RIGHT} Compare your code with the exercise, term by term.",
             f"{case}, yours gives\n  {array}\nwhere it should give\n  {np.asarray(right)}",
         )

@@ -8,9 +8,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from bplab.arguments import require_known, require_type
 from bplab.cost import Problem
 from bplab.mcmc import Sampling
-from bplab.model import Model, require_known
+from bplab.model import Model
 from bplab.plots.panels import (
     BLACK,
     BLUE,
@@ -44,6 +45,7 @@ def traces(sampling: Sampling, model: Model | None = None) -> Figure:
 
 def distributions(samples: pd.DataFrame, model: Model | None = None) -> Figure:
     """Plot a histogram of each column."""
+    require_type("samples", samples, pd.DataFrame, "a table, such as sampling.samples")
     if samples.empty:
         raise ValueError("There are no samples to plot.")
     figure, axes = new_panels(samples.shape[1], columns=4, size=(2.3, 2.1))
@@ -73,7 +75,10 @@ def profile(profile: Profile, ax: Axes | None = None, model: Model | None = None
     """Plot the lowest cost at each value of a parameter or prediction, and the limit."""
     figure, ax = one_panel(ax)
     draw_profile(ax, profile, model)
-    ax.set_title(textwrap.fill(f"{profile.name}: {profile.verdict}", 32, break_on_hyphens=False))
+    parts = f", in {len(profile.ranges)} separate ranges" if len(profile.ranges) > 1 else ""
+    ax.set_title(
+        textwrap.fill(f"{profile.name}: {profile.verdict}{parts}", 32, break_on_hyphens=False)
+    )
     ax.legend()
     return figure
 
@@ -102,6 +107,7 @@ def intervals(problem: Problem, tables: Mapping[str, pd.DataFrame]) -> Figure:
 
     `tables` maps a label to a table by parameter name, with the columns lower and upper.
     """
+    require_type("tables", tables, Mapping, 'by label, as in {"Profile": table}')
     for table in tables.values():
         require_known(table.index, problem.model.names, "parameter")
     shown = [
@@ -128,6 +134,7 @@ def bands(problem: Problem, tables: Mapping[str, pd.DataFrame], ax: Axes | None 
 
     `tables` maps an observable to a table by time, with the columns lower and upper.
     """
+    require_type("tables", tables, Mapping, 'by observable, as in {"size": band}')
     figure, axes = new_panels(len(tables)) if ax is None else (one_panel(ax)[0], [ax])
     for i, (name, table) in enumerate(tables.items()):
         panel, shade = axes[i % len(axes)], colour(problem.model, name)

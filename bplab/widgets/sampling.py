@@ -10,9 +10,10 @@ import pandas as pd
 from PIL import Image, ImageChops
 
 from bplab import plots
+from bplab.arguments import require_known
 from bplab.cost import Problem
 from bplab.diagnostics import diagnose
-from bplab.model import Array, Model, require_known
+from bplab.model import Array, Model
 from bplab.random_walk import metropolis
 from bplab.solvers import Fit
 from bplab.widgets.explorer import Explorer, Picture, new_figure

@@ -258,3 +258,64 @@ def test_the_envelope_is_the_range_of_the_curves_without_the_failed_ones(problem
     assert table["lower"].tolist() == approx(curves.min(axis=0))
     assert table["upper"].tolist() == approx(curves.max(axis=0))
     assert table.attrs["failed"] == 1
+
+
+@pytest.fixture(scope="module")
+def swappable():
+    """An oral dose. Swapping the two rates, with the volume rescaled, gives the same curve."""
+
+    def solution(t, p):
+        gut = 100 * np.exp(-p["ka"] * t)
+        return [gut, (100 * np.exp(-p["ke"] * t) - gut) * p["ka"] / (p["ka"] - p["ke"])]
+
+    model = bplab.Model(
+        rhs=lambda t, y, p: [-p["ka"] * y[0], p["ka"] * y[0] - p["ke"] * y[1]],
+        initial=lambda p: [100, 0],
+        solution=solution,
+        observables={"plasma": lambda y, p: y[1] / p["V"]},
+        parameters=[
+            bplab.Parameter("ka", 1, 0.01, 100, log=True),
+            bplab.Parameter("ke", 0.1, 0.001, 10, log=True),
+            bplab.Parameter("V", 10, 0.1, 200, log=True),
+        ],
+    )
+    times = np.array([0.25, 0.5, 1, 1.5, 2, 3, 4, 6, 8, 12, 16, 24])
+    curve = model.simulate([1.5, 0.2, 20], times)["plasma"]
+    sem = 0.04 * curve + 0.01
+    mean = np.random.default_rng(0).normal(curve, sem)
+    data = pd.DataFrame({"observable": "plasma", "time": times, "mean": mean, "sem": sem})
+    problem = bplab.Problem(model, data)
+    return problem, bplab.fit(problem, rng=0)
+
+
+@pytest.mark.parametrize("name", ["ka", "ke"])
+def test_a_profile_shows_both_of_two_mirrored_valleys(swappable, name):
+    problem, fit = swappable
+    fast = problem.replace(model=problem.model.with_bounds(ka=(0.6, 100), ke=(0.001, 0.5)))
+    one = bplab.intervals(fast, bplab.fit(fast, rng=0))
+    assert one["gap"].isna().all()
+    profile = bplab.profile(problem, fit, name)
+    assert profile.ranges == [
+        approx(tuple(one.loc[rate, ["lower", "upper"]]), rel=2e-3) for rate in ("ke", "ka")
+    ]
+    for low, high in profile.ranges:
+        within = (low <= profile.values) & (profile.values <= high)
+        assert profile.costs[within].min() == approx(fit.cost, abs=ONE_DOF / 10)
+    assert "separate ranges" in profile.summary and "report the interval" not in profile.summary
+
+
+def test_intervals_and_the_report_say_that_separate_ranges_fit(swappable, tmp_path):
+    problem, fit = swappable
+    table = bplab.intervals(problem, fit)
+    for name, gap in table["gap"].items():
+        held = problem.replace(model=problem.model.fix(**{name: gap}))
+        assert bplab.fit(held, rng=0).cost > table.attrs["cost_limit"]
+    assert bplab.band(problem, fit, "plasma", [1, 4, 30])["gap"].isna().all()
+    page = bplab.report(problem, fit, tmp_path / "report.html").read_text(encoding="utf-8")
+    assert page.count("only in separate ranges") == 3
+
+
+def test_one_valley_is_one_range(problem, best):
+    profile = bplab.profile(problem, best, "IC_SBP")
+    assert profile.ranges == [(profile.lower, profile.upper)]
+    assert bplab.intervals(problem, best)["gap"].isna().all()
