@@ -97,14 +97,13 @@ def _with_unused_arguments(failure: CheckFailed, answer: Answer, spare: Iterable
     for step in dis.get_instructions(code):
         if "LOAD_FAST" in step.opname:  # One step may load two names.
             used.update(step.argval if isinstance(step.argval, tuple) else [step.argval])
-    advice = [
-        f"Your function never uses its argument `{name}`. Is a variable of the notebook, or a "
-        "typed-in value, standing in for it?"
-        for name in code.co_varnames[: code.co_argcount]
-        if name not in used
-    ][:1]
-    is_vague = str(failure).startswith((STOPPED, NOT_RIGHT))
-    return [*advice, str(failure)] if is_vague else [str(failure), *advice]
+    unused = [name for name in code.co_varnames[: code.co_argcount] if name not in used]
+    if not unused:
+        return [str(failure)]
+    advice = f"Your function never uses its argument `{unused[0]}`."
+    if str(failure).startswith((STOPPED, NOT_RIGHT)):
+        return [f"{advice} Is a notebook variable or a typed-in value in its place?", str(failure)]
+    return [str(failure), advice]
 
 
 def _call(answer: Answer, without: Iterable[Answer], returns: bool, *arguments: Any) -> Any:

@@ -44,6 +44,8 @@ def clean_html(text: str, addresses: Mapping[str, str] | None = None) -> str:
         tags=_TAGS,
         attributes={**nh3.ALLOWED_ATTRIBUTES, **dict.fromkeys(_MATHS_TAGS, _MATHS_ATTRIBUTES)},
         attribute_filter=check,
+        # Bootstrap's classes, without which Formgrader runs a table's columns together.
+        set_tag_attribute_values={"table": {"class": "table table-condensed"}},
         url_schemes={"http", "https", "mailto", "data", "attachment"},
     )
 

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 import bplab
-from bplab import blood_pressure
 
 
 @pytest.fixture(autouse=True)
@@ -13,16 +12,6 @@ def no_windows():
     matplotlib.use("agg")
     yield
     plt.close("all")
-
-
-@pytest.fixture(scope="session")
-def joint():
-    return blood_pressure.problem()
-
-
-@pytest.fixture(scope="session")
-def joint_fit(joint):
-    return bplab.fit(joint, rng=0)
 
 
 @pytest.fixture(scope="session")

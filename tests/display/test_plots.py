@@ -22,14 +22,14 @@ def test_fit_shows_the_curve_and_the_error_bars_with_units(line):
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("Time (s)", "height (m)")
 
 
-def test_a_failed_simulation_is_said_to_have_failed(joint):
-    figure = plots.fit(joint, {"bSBP": blood_pressure.SBP_REFERENCE})
+def test_a_failed_simulation_is_said_to_have_failed(problem):
+    figure = plots.fit(problem, {"bSBP": blood_pressure.SBP_REFERENCE})
     assert figure.get_suptitle() == "The simulation failed"
 
 
-def test_an_observable_keeps_its_colour(joint):
+def test_an_observable_keeps_its_colour(problem):
     alone = labelled(plots.fit(blood_pressure.problem(["DBP"]), {}).axes[0], "DBP, model")
-    (ax,) = plots.residuals(joint, {}).axes
+    (ax,) = plots.residuals(problem, {}).axes
     assert alone.get_color() == labelled(ax, "DBP").get_color() != labelled(ax, "SBP").get_color()
 
 
@@ -38,9 +38,9 @@ def test_residuals_are_data_minus_model(line):
     assert labelled(ax, "height").get_ydata() == pytest.approx([-2, -1, 0, 1, 2])
 
 
-def test_a_given_panel_is_used_and_no_figure_is_opened(joint):
+def test_a_given_panel_is_used_and_no_figure_is_opened(problem):
     figure, ax = plt.subplots()
-    assert plots.fit(joint, {}, ax=ax) is figure
+    assert plots.fit(problem, {}, ax=ax) is figure
     assert len(plt.get_fignums()) == 1
     legend = [text.get_text() for text in ax.get_legend().get_texts()]
     assert legend == ["SBP, model", "DBP, model", "Data ± SEM"]
@@ -108,9 +108,9 @@ def test_intervals_are_matched_by_name(logistic):
     assert r.get_xscale() == "log"
 
 
-def test_a_band_needs_no_data(joint):
+def test_a_band_needs_no_data(problem):
     table = pd.DataFrame({"lower": [90, 91], "upper": [95, 99]}, index=[30, 80])
-    sbp, mean = plots.bands(joint, {"SBP": table, "MAP": table}).axes
+    sbp, mean = plots.bands(problem, {"SBP": table, "MAP": table}).axes
     corners = {tuple(point) for point in mean.collections[0].get_paths()[0].vertices}
     assert corners == {(30, 90), (30, 95), (80, 91), (80, 99)}
     assert (len(sbp.containers), len(mean.containers)) == (1, 0)

@@ -47,8 +47,8 @@ def test_a_range_widens_to_hold_the_first_value(line):
     assert widgets.sliders(line, [0, 7], {"slope": (0, 5)}).controls["slope"].value == 7
 
 
-def test_a_curve_that_cannot_be_seen_is_explained(joint):
-    explorer = widgets.residuals(joint)
+def test_a_curve_that_cannot_be_seen_is_explained(problem):
+    explorer = widgets.residuals(problem)
     explorer.controls["k2_SBP"].value = 1
     assert "SBP leaves the picture" in explorer.text
     explorer.controls["bSBP"].value = blood_pressure.SBP_REFERENCE
@@ -71,13 +71,13 @@ def test_the_fit_button_moves_only_the_sliders_parameters(line):
     assert number("Cost #", explorer) == 5
 
 
-def test_a_fit_survives_the_browser_rounding_the_sliders(joint, joint_fit):
-    explorer = widgets.residuals(joint, fit_button=True)
+def test_a_fit_survives_the_browser_rounding_the_sliders(problem, best):
+    explorer = widgets.residuals(problem, fit_button=True)
     explorer.controls["fit"].click()
-    for name in joint.model.names:
+    for name in problem.model.names:
         slider = explorer.controls[name]
         slider.value = round(slider.value / slider.step) * slider.step
-    assert number("Cost #", explorer) == pytest.approx(joint_fit.cost, abs=1e-3)
+    assert number("Cost #", explorer) == pytest.approx(best.cost, abs=1e-3)
 
 
 def test_every_solver_ends_at_the_minimum_with_the_axes_as_named(line):
