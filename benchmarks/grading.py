@@ -21,7 +21,7 @@ from bplab.classroom.course import Course
 from bplab.files import write
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-GRADE = [sys.executable, "-c", "from bplab.cli import main; raise SystemExit(main())", "grade"]
+GRADE = [sys.executable, "-m", "bplab", "grade"]
 NBGRADER = [sys.executable, "-m", "nbgrader"]
 #: The least with which nbgrader accepts the notebooks. Its executor keeps its defaults.
 STOCK_CONFIG = "c.ClearMarkScheme.enforce_metadata = False\n"

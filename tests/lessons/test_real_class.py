@@ -34,9 +34,8 @@ def test_right_blank_and_mistaken_work(tmp_path):
         for student, content in work.items():
             (tmp_path / "class" / student).mkdir(parents=True, exist_ok=True)
             nbformat.write(content, tmp_path / "class" / student / f"{lesson.name}.ipynb")
-    command = "import sys, bplab.cli; sys.exit(bplab.cli.main())"
     arguments = ["grade", "class", "--csv", "marks.csv", "--unconfined"]
-    subprocess.run([sys.executable, "-c", command, *arguments], cwd=tmp_path, check=True)
+    subprocess.run([sys.executable, "-m", "bplab", *arguments], cwd=tmp_path, check=True)
 
     marks = pd.read_csv(tmp_path / "marks.csv", index_col="student")
     lost = sum(points(task, exercises(task)[-1]) for task in TASKS)
