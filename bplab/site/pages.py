@@ -17,9 +17,9 @@ _PICTURES = {".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp"}
 
 
 def _label_cells(table: Tag) -> None:
-    """Let a phone show each row of a table with many columns as a list, under their titles."""
+    """Let a phone show each row as a list, under its titles, if there are many columns or code."""
     titles = [cell.text for cell in table.select("thead th")]
-    if len(titles) > 2:
+    if len(titles) > 2 or table.select("td code"):
         table["class"] = "stacks"
         for row in table.find_all("tr"):
             for title, cell in zip(titles, row.find_all("td"), strict=False):
