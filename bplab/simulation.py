@@ -200,8 +200,8 @@ def _runs(rows: Array, size: int) -> list[Array]:
 
 def _check_rhs(model: Model, y: Array, p: dict[str, Any]) -> None:
     # With one state, odeint's order of arguments would run, and give another model's curves.
-    code = getattr(model.rhs, "__code__", None)
-    if code and code.co_varnames[1:2] in [("t",), ("time",)] and not inspect.ismethod(model.rhs):
+    names = inspect.getfullargspec(model.rhs).args if inspect.isfunction(model.rhs) else []
+    if names[1:2] in (["t"], ["time"]):
         raise TypeError("rhs must take the time first: rhs(t, y, p).")
     slopes = model.rhs(model.t0, y.copy(), p)
     if slopes is None:
