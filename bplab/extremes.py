@@ -95,13 +95,15 @@ class Region:
                 order = values.argsort()
                 sides = order[np.diff(values[order]).argmax() + np.arange(2)]
                 if np.ptp(values[sides]) > (high.value - low.value) / 20:
-                    jobs += [(optima[side], number, values[sides].mean()) for side in sides]
+                    jobs.append((number, values[sides].mean(), np.sort(sides)))
         gaps = np.full(len(lower), np.nan)
-        if jobs:
-            starts, which, targets = map(np.array, zip(*jobs, strict=True))
-            x, costs = quantities.hold_tightly(starts, which, targets)
-            beyond = costs.reshape(-1, 2).min(axis=1) > self.limit + GAP * self.room
-            gaps[which[::2][beyond]] = quantities.reported(x, which)[::2][beyond]
+        for side in (0, 1):  # The better optimum goes first, and usually settles it.
+            if jobs:
+                which, targets, sides = map(np.array, zip(*jobs, strict=True))
+                x, costs = quantities.hold_tightly(optima[sides[:, side]], which, targets)
+                beyond = costs > self.limit + GAP * self.room
+                gaps[which] = np.where(beyond, quantities.reported(x, which), np.nan)
+                jobs = list(itertools.compress(jobs, beyond))
         return gaps
 
     def _challenge(
