@@ -254,7 +254,11 @@ def compare_larger(name: str, problem: bplab.Problem) -> None:
     expected = np.array([by_name[each] for each in problem.model.names])
     ours, table = timed(bplab.intervals, problem, fit)
     row("intervals, bplab", ours, right_ends(table[["lower", "upper"]].to_numpy(), expected))
-    seconds, found = timed(peers.lmfit_intervals, fitted, RISE)
+    try:
+        seconds, found = timed(peers.lmfit_intervals, fitted, RISE)
+    except ValueError as error:  # In some runs, its root finder loses its bracket.
+        print(f"  intervals, lmfit: failed: {error}")
+        return
     row("intervals, lmfit", seconds, right_ends(found, expected), seconds / ours)
 
 
