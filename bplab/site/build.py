@@ -105,7 +105,8 @@ def _download(course: Course) -> bytes:
     }
     files |= {f"electives/{path.name}": path.read_bytes() for path in _electives(course)}
     content = io.BytesIO()
-    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+    with zipfile.ZipFile(content, "w") as archive:
         for name, data in (files | course.files).items():
-            archive.writestr(name, data)
+            # A ZipInfo has a fixed date, so the same course always gives the same bytes.
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
     return content.getvalue()

@@ -1,6 +1,7 @@
 """Building a small site: what is replaced, what is refused, and what is reported."""
 
 import shutil
+import time
 from unittest import mock
 
 import nbformat
@@ -46,7 +47,10 @@ def test_outputs_are_kept_until_the_code_changes_and_a_failing_cell_changes_noth
     assert main(["site", "out"]) == 0
     before = contents(root / "out")
     assert 'alt="A figure for “A picture”"' in before[root / "out" / "task1.html"].decode()
-    with mock.patch.object(outputs, "execute", side_effect=AssertionError):
+    with (
+        mock.patch.object(outputs, "execute", side_effect=AssertionError),
+        mock.patch("time.time", return_value=time.time() + 60),
+    ):
         assert main(["site", "out"]) == 0
     assert contents(root / "out") == before
     write_lesson(root, "1 / 0")
