@@ -8,6 +8,7 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bplab.bands import band, intervals
@@ -95,8 +96,8 @@ def _findings(problem: Problem, fit: Theta, theta: Array) -> Iterator[str]:
         yield _tag("p", f"Chi-square test. {test.summary}")
     yield from _settings(problem)
 
-    times = plots.smooth_times(problem)
-    bands = {name: band(problem, fit, name, times[::8]) for name in plots.measured(problem)}
+    times, top = _times(problem, 121), ends["best"]
+    bands = {name: _smooth_band(problem, fit, top, name, times) for name in plots.measured(problem)}
     figure, curves = plots.bands(problem, bands), model.simulate(theta, times)
     for ax, name in zip(figure.axes, bands, strict=True):
         ax.plot(times, curves[name], color=plots.colour(model, name))
@@ -120,6 +121,26 @@ def _findings(problem: Problem, fit: Theta, theta: Array) -> Iterator[str]:
     if len(correlation) > 1:
         yield _tag("p", "Correlations of the determined parameters, by the Fisher information:")
         yield _table(correlation.round(3) + 0.0)  # Adding 0 turns -0 into 0.
+
+
+def _times(problem: Problem, count: int) -> Array:
+    """Return `count` evenly spaced times, and as many again that crowd where the data do."""
+    known = np.union1d(problem.data["time"], problem.model.t0)
+    crowded = np.quantile(known, np.linspace(0, 1, count))
+    return np.union1d(np.linspace(known[0], known[-1], count), crowded)
+
+
+def _smooth_band(
+    problem: Problem, fit: Theta, best: Theta, observable: str, times: Array
+) -> pd.DataFrame:
+    """Solve the band at a few times. Between them, interpolate its distance from the best curve."""
+    solved = band(problem, fit, observable, _times(problem, 11))
+    curve = problem.model.simulate(best, times)[observable]
+    edges = {
+        side: curve + np.interp(times, solved.index, solved[side] - solved["best"])
+        for side in ("lower", "upper")
+    }
+    return pd.DataFrame(edges, times)
 
 
 def _settings(problem: Problem) -> Iterator[str]:

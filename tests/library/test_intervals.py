@@ -1,4 +1,5 @@
 import functools
+from unittest import mock
 
 import exact
 import numpy as np
@@ -9,7 +10,7 @@ from pytest import approx
 from scipy import integrate, optimize
 
 import bplab
-from bplab import Model, Parameter, Problem, blood_pressure
+from bplab import Model, Parameter, Problem, blood_pressure, plots
 
 pytestmark = pytest.mark.filterwarnings("error")
 AGES = [30, 42.5, 60, 80, 90]
@@ -313,6 +314,15 @@ def test_intervals_and_the_report_say_that_separate_ranges_fit(swappable, tmp_pa
     assert bplab.band(problem, fit, "plasma", [1, 4, 30])["gap"].isna().all()
     page = bplab.report(problem, fit, tmp_path / "report.html").read_text(encoding="utf-8")
     assert page.count("only in separate ranges") == 3
+
+
+def test_the_reports_band_follows_a_quick_rise(swappable, tmp_path):
+    problem, fit = swappable
+    with mock.patch.object(plots, "bands", wraps=plots.bands) as draw:
+        bplab.report(problem, fit, tmp_path / "report.html")
+    drawn = draw.call_args.args[1]["plasma"].iloc[1::7]
+    solved = bplab.band(problem, fit, "plasma", drawn.index)[["lower", "upper"]].to_numpy()
+    assert (abs(drawn.to_numpy() - solved) < 0.15 * np.diff(solved)).mean() > 0.95
 
 
 def test_one_valley_is_one_range(problem, best):
