@@ -20,7 +20,7 @@ from bplab.fisher import fisher_information
 from bplab.goodness import metrics, plot_agreement
 from bplab.model import Array, Theta
 from bplab.profiles import profile
-from bplab.solvers import Fit
+from bplab.solvers import Fit, searched
 
 TRAINING = "training"
 STYLE = """
@@ -85,7 +85,8 @@ def _findings(problem: Problem, fit: Theta, theta: Array) -> Iterator[str]:
     from bplab import plots
 
     model, information = problem.model, fisher_information(problem, theta)
-    ends, cost = intervals(problem, fit), problem.cost(theta)
+    found = searched(problem, fit)
+    ends, cost = intervals(problem, found), problem.cost(theta)
     best, limit = ends.attrs["best_cost"], ends.attrs["cost_limit"]
     yield _tag("h2", "The fit")
     yield _tag("p", fit.summary if isinstance(fit, Fit) else f"Cost {cost:.6g}.")
@@ -96,8 +97,8 @@ def _findings(problem: Problem, fit: Theta, theta: Array) -> Iterator[str]:
         yield _tag("p", f"Chi-square test. {test.summary}")
     yield from _settings(problem)
 
-    times, top = _times(problem, 121), ends["best"]
-    bands = {name: _smooth_band(problem, fit, top, name, times) for name in plots.measured(problem)}
+    times, names = _times(problem, 121), plots.measured(problem)
+    bands = {name: _smooth_band(problem, found, ends["best"], name, times) for name in names}
     figure, curves = plots.bands(problem, bands), model.simulate(theta, times)
     for ax, name in zip(figure.axes, bands, strict=True):
         ax.plot(times, curves[name], color=plots.colour(model, name))
@@ -125,9 +126,11 @@ def _findings(problem: Problem, fit: Theta, theta: Array) -> Iterator[str]:
 
 def _times(problem: Problem, count: int) -> Array:
     """Return `count` evenly spaced times, and as many again that crowd where the data do."""
+    from bplab import plots
+
     known = np.union1d(problem.data["time"], problem.model.t0)
     crowded = np.quantile(known, np.linspace(0, 1, count))
-    return np.union1d(np.linspace(known[0], known[-1], count), crowded)
+    return np.union1d(plots.smooth_times(problem, count), crowded)
 
 
 def _smooth_band(

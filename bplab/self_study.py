@@ -83,9 +83,11 @@ def _grade_all(
     rebuilt = {
         each.name: rebuild(works[each.name].cells, each.release.cells) for each in course.lessons
     }
+    not_started = [name for name, each in rebuilt.items() if not each.answered]
 
     def grade(lesson: Lesson) -> Progress:
-        return _grade(course, lesson, works[lesson.name], rebuilt, folder / FEEDBACK)
+        page = folder / FEEDBACK / f"{lesson.name}.html"
+        return _grade(course, lesson, works[lesson.name], rebuilt[lesson.name], page, not_started)
 
     lessons, width = [], max(map(len, works))
     for name, each in zip(works, executor.map(grade, course.lessons), strict=True):
@@ -98,10 +100,9 @@ def _grade_all(
 
 
 def _grade(
-    course: Course, lesson: Lesson, work: Work, notebooks: dict[str, Rebuilt], folder: Path
+    course: Course, lesson: Lesson, work: Work, rebuilt: Rebuilt, page: Path, not_started: list[str]
 ) -> Progress:
-    cells, rebuilt = lesson.master.cells, notebooks[lesson.name]
-    page = folder / f"{lesson.name}.html"
+    cells = lesson.master.cells
     worth = {grade_id(cell) or "": cell.metadata.nbgrader.points for cell in filter(is_test, cells)}
     questions = {grade_id(cell) for cell in filter(is_marked_by_hand, cells)}
     file = str(work.file.path) if work.file else f"{lesson.name}.ipynb"
@@ -128,7 +129,6 @@ def _grade(
         tests.append(Mark(name, True, most, result.scores[name] or 0, mistake))
     sheet = Sheet(lesson.name, tests, {}, True, result.repairs, None, None, 0)
     graded = results.graded_cells(lesson, rebuilt, result, run, reference.run)
-    not_started = [name for name, each in notebooks.items() if not each.answered]
     write(page, feedback.page(course, lesson, graded, sheet, absent=not_started))
     remarks = [f"Note: {doubt}." for doubt in result.doubts]
     answered = len(questions & rebuilt.answered)

@@ -201,18 +201,26 @@ def _attempt(problem: Problem, method: str, start: Array, rng: Rng) -> Fit:
         return Fit(list(names), start, math.inf, method, 0, 0.0, path, path[:0], error=reason)
 
 
-def survey(problem: Problem, given: Theta) -> tuple[float, Array, Array]:
-    """Return a fit's cost, then the problem's distinct optima as points, and their costs.
+def searched(problem: Problem, given: Theta) -> Fit:
+    """Return `given` if it is a global search of this very problem, or else search from it.
 
-    The optima come best first, and the fit's own wins a tie. They are taken from the fit if it
-    searched this very problem globally, and otherwise found by a new search with a fixed seed.
+    The seed is fixed. Call this first to share one search among several intervals or bands.
     """
-    space = Space(problem.model)
-    theta = problem.model.vector(given)
     if not (isinstance(given, Fit) and given.problem is problem and len(given.optima)):
-        given = fit(problem, start=space.theta(space.point(theta)), rng=0)
+        space = Space(problem.model)
+        given = fit(problem, start=space.theta(space.point(problem.model.vector(given))), rng=0)
     if math.isinf(given.cost):
         raise ValueError("The simulation failed for every parameter vector that was tried.")
+    return given
+
+
+def survey(problem: Problem, given: Theta) -> tuple[float, Array, Array]:
+    """Return a fit's cost, then the distinct optima that `searched` finds, and their costs.
+
+    The optima are points, and come best first. The fit's own wins a tie.
+    """
+    space, theta = Space(problem.model), problem.model.vector(given)
+    given = searched(problem, given)
     distinct = [space.point(given.theta)]
     for x in space.point(given.optima):
         if (np.abs(x - distinct) / space.width).max(axis=1).min() > 1e-3:

@@ -22,9 +22,13 @@ def is_marked_by_hand(cell: NotebookNode) -> bool:
     return is_task(cell) or (is_grade(cell) and is_solution(cell))
 
 
+def tags(cell: NotebookNode) -> list[str]:
+    return cell.metadata.get("tags", [])
+
+
 def is_illustration(cell: NotebookNode) -> bool:
     """Whether the cell uses none of the student's code, and defines nothing."""
-    return "illustration" in cell.metadata.get("tags", [])
+    return "illustration" in tags(cell)
 
 
 def passed(cell: NotebookNode) -> bool:

@@ -36,7 +36,7 @@ def hand_in(folder: Path, release: Path) -> Path:
     # It is the student's own code, so it needs no confinement. It runs in a scratch folder.
     machine = Machine(confined=False, preload=tuple(Grading().preload))
     rebuilt = {
-        name: rebuild(work.contents.cells, releases[name].cells)
+        name: rebuild(work.cells, releases[name].cells)
         for name, work in works.items()
         if work.contents
     }

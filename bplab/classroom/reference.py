@@ -7,7 +7,7 @@ import json
 import nbformat
 
 from bplab.classroom import Refusal, marking
-from bplab.classroom.cells import grade_id, is_test
+from bplab.classroom.cells import grade_id, is_test, tags
 from bplab.classroom.course import Course, Lesson
 from bplab.classroom.execution.jobs import Job, Run, library_fingerprint
 from bplab.classroom.execution.outcomes import Outcome
@@ -58,7 +58,7 @@ def _fault(cell: nbformat.NotebookNode, run: Run) -> str | None:
     for outcome in filter(None, (run.visible[cell.id], run.hidden.get(cell.id))):
         if outcome.stopped:
             return f"it {outcome.stopped}"
-        if outcome.error and "raises-exception" not in cell.metadata.get("tags", []):
+        if outcome.error and "raises-exception" not in tags(cell):
             return ": ".join(outcome.error)
     found = marking.failure(cell, run, run) if is_test(cell) else None
     return found.mistake if found else None

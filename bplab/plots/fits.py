@@ -110,11 +110,11 @@ def agreement(model: Model, tables: Mapping[str, pd.DataFrame]) -> Figure:
     figure, axes = new_panels(2 * len(names), columns=2, size=(4, 3.2))
     for name, left, right in zip(names, axes[::2], axes[1::2], strict=True):
         for i, (label, table) in enumerate(tables.items()):
-            measured, simulated = table[table["observable"] == name][["mean", "simulated"]].T.values
-            misses = simulated - measured
+            means, simulated = table[table["observable"] == name][["mean", "simulated"]].T.values
+            misses = simulated - means
             style: dict[str, Any] = {"color": COLOURS[i % 8], "marker": "osX^"[i % 4]}
-            left.scatter(measured, simulated, label=label, **style)
-            right.scatter((measured + simulated) / 2, misses, **style)
+            left.scatter(means, simulated, label=label, **style)
+            right.scatter((means + simulated) / 2, misses, **style)
             if i == 0 and len(misses) > 1:
                 bias, reach = misses.mean(), 1.96 * misses.std(ddof=1)
                 right.axhline(bias, color=GREY, ls="-.", lw=1, label="Bias")

@@ -133,10 +133,10 @@ def measured(problem: Problem) -> list[str]:
     return list(problem.data["observable"].unique())
 
 
-def smooth_times(problem: Problem) -> Array:
+def smooth_times(problem: Problem, count: int = 121) -> Array:
     """Return times for a smooth curve, from the model's start to the last measurement."""
     times = problem.data["time"]
-    return np.linspace(min(problem.model.t0, times.min()), times.max(), 121)
+    return np.linspace(min(problem.model.t0, times.min()), times.max(), count)
 
 
 def draw_data(ax: Axes, problem: Problem, observable: str) -> None:

@@ -6,7 +6,7 @@ import json
 from nbformat import NotebookNode, from_dict
 
 from bplab.classroom import Refusal
-from bplab.classroom.cells import is_illustration, is_test
+from bplab.classroom.cells import is_illustration, is_test, tags
 from bplab.classroom.course import Course
 from bplab.classroom.execution.jobs import Job, Step, execute
 from bplab.classroom.execution.outcomes import Outcome
@@ -18,13 +18,9 @@ from bplab.files import write
 Outputs = dict[str, list[NotebookNode]]
 
 
-def _tags(cell: NotebookNode) -> list[str]:
-    return cell.metadata.get("tags", [])
-
-
 def run(course: Course, name: str, cells: list[NotebookNode], blank: bool) -> Outputs:
     """Run all but the checks. In a `blank` notebook, a cell that needs an answer shows nothing."""
-    cells = [c for c in cells if c.cell_type == "code" and not (is_test(c) or "check" in _tags(c))]
+    cells = [c for c in cells if c.cell_type == "code" and not (is_test(c) or "check" in tags(c))]
     machine = Machine(False, Limits(cell_seconds=120), tuple(course.settings.preload))
     job = Job({cell.id: Step(cell.source) for cell in cells}, course.files, machine)
     key = hashlib.sha256(repr(job).encode()).hexdigest()
@@ -36,7 +32,7 @@ def run(course: Course, name: str, cells: list[NotebookNode], blank: bool) -> Ou
     outcomes, outputs = execute(job).visible, {}
     for cell in cells:
         outcome = outcomes.get(cell.id, Outcome(stopped="was not reached in time"))
-        if not outcome.stopped and (not outcome.error or "raises-exception" in _tags(cell)):
+        if not outcome.stopped and (not outcome.error or "raises-exception" in tags(cell)):
             outputs[cell.id] = outcome.outputs
         elif outcome.stopped or not blank or is_illustration(cell):
             fault = ": ".join(outcome.error) if outcome.error else f"it {outcome.stopped}"

@@ -12,7 +12,7 @@ from bplab.bands import band, intervals
 from bplab.chi2 import chi2_threshold
 from bplab.cost import Problem
 from bplab.profiles import profile
-from bplab.solvers import Fit, survey
+from bplab.solvers import Fit, searched
 from bplab.widgets.curves import Curves
 from bplab.widgets.explorer import Explorer, Picture, new_figure
 
@@ -21,7 +21,7 @@ class _Limits:
     """A slider over up to `count` cost limits, the two that have names among them."""
 
     def __init__(self, problem: Problem, fit: Fit, count: int) -> None:
-        best = float(survey(problem, fit)[2][0])  # The fit may have stopped at a local optimum.
+        best = fit.cost
         interval = best + chi2_threshold(1)
         goodness = chi2_threshold(problem.n_points)
         self.names = {interval: "95% interval"}
@@ -47,6 +47,7 @@ class _Limits:
 
 def limits(problem: Problem, fit: Fit) -> Explorer:
     """Move the cost limit and see every parameter's interval within its bounds."""
+    fit = searched(problem, fit)  # The given one may have stopped at a local optimum.
     choice = _Limits(problem, fit, 5)
     tables = {limit: intervals(problem, fit, limit) for limit in choice.values}
     parameters = problem.model.parameters
@@ -141,6 +142,7 @@ def envelope(
         raise ValueError("There are no samples.")
     shade = plots.colour(problem.model, observable)
     grid = np.unique(np.asarray(times, dtype=float))
+    fit = searched(problem, fit)
     choice = _Limits(problem, fit, 4)
     choice.slider.value = choice.values[-1]
     thetas = problem.model.vector(samples)
